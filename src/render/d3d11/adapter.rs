@@ -49,7 +49,8 @@ fn open(kind: D3D_DRIVER_TYPE) -> Result<Driver> {
         if kind == D3D_DRIVER_TYPE_WARP || (adapter.VendorId, adapter.DeviceId) == BASIC_RENDER_DRIVER {
             ("WARP, in software".into(), wgpu::DeviceType::Cpu)
         } else {
-            (String::from_utf16_lossy(&adapter.Description).trim_end_matches('\0').into(), wgpu::DeviceType::Other)
+            let name = adapter.Description.split(|&unit| unit == 0).next().unwrap_or_default();
+            (String::from_utf16_lossy(name), wgpu::DeviceType::Other)
         };
     let info = wgpu::AdapterInfo::new(device_type, wgpu::Backend::Noop);
     let info = wgpu::AdapterInfo { name, vendor: adapter.VendorId, device: adapter.DeviceId, ..info };
