@@ -19,7 +19,15 @@ else
     cp "target/$target/release/cinder" "$stage/$name"
 fi
 cp -r web/dist "$stage/$name/player"
+rm "$stage/$name"/player/*.d.ts
 cp -r README.md LICENSE-* docs "$stage/$name"
+# The libraries and fonts that are built in ask that their notices go with them.
+cargo tree --locked --target "$target" --target wasm32-unknown-unknown --edges normal,no-proc-macro --prefix none \
+    --format '{p} {l}' | sed '/^cinder /d; /^$/d; s/ (\*)$//' | sort -u | while read -r crate version licence; do
+    printf '\n==== %s %s: %s ====\n\n' "$crate" "$version" "$licence"
+    find "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$crate-${version#v}" -maxdepth 2 -type f \
+        \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' -o -path '*/fonts/*.txt' \) -exec cat {} +
+done >"$stage/$name/THIRD-PARTY.txt"
 (cd "$stage" && zip -qr "$name.zip" "$name")
 mv "$stage/$name.zip" target
 echo "Wrote target/$name.zip"
