@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use super::bytes::{Cursor, Utf16};
 use super::collections::Collections;
 use super::cost::CostMeter;
-use super::payload::{Allocation, Gc, Payload};
+use super::nettrace::{EventKind, Item};
+use super::payload::{self, Allocation, Gc, Payload};
 use super::samples::{Origin, Samples};
 use super::snapshot::Snapshot;
 use super::survivors::Tracker;
@@ -42,6 +43,14 @@ pub enum Role {
 pub enum Switch {
     Sampling(bool),
     Survivors(Survivors),
+}
+
+/// What waits its turn to be interpreted. An event's payload and stack go beside it.
+pub enum Input {
+    Event { source: Source, kind: EventKind, thread: u64, pointer_size: usize },
+    Loss { source: Source, since: Nanos, events: u64 },
+    Switch(Switch),
+    Mark(Source, Box<Mark>),
 }
 
 pub struct Interpreter {
@@ -97,7 +106,36 @@ impl Interpreter {
         }
     }
 
-    pub fn event(&mut self, source: Source, origin: Origin, payload: Payload, out: &mut Vec<Event>) {
+    /// Takes what cannot wait for its turn: the cost of an event, and the parts of a snapshot.
+    pub fn arrived(&mut self, source: Source, time: Nanos, item: &Item, pointer_size: usize) {
+        match (item, source.role, &mut self.snapshot) {
+            (Item::Loss(_), Role::Snapshot, Some(snapshot)) => snapshot.lost = true,
+            (Item::Event(event), Role::Snapshot, Some(snapshot)) => {
+                snapshot.event(time, event.kind, event.payload, pointer_size, &mut self.types)
+            }
+            (Item::Event(event), Role::Main | Role::Window | Role::Twin, _)
+                if payload::costs_running_time(event.kind) =>
+            {
+                self.cost.count(event.stack.len() / pointer_size, payload::is_about_code(event.kind))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn take(&mut self, time: Nanos, input: Input, bytes: &[u8], stack: &[u8], out: &mut Vec<Event>) {
+        match input {
+            Input::Event { source, kind, thread, pointer_size } => match payload::parse(kind, bytes, pointer_size) {
+                Ok(Some(payload)) => self.event(source, Origin { time, thread, stack, pointer_size }, payload, out),
+                Ok(None) => {}
+                Err(_) => self.loss(source, time, time, 1, out),
+            },
+            Input::Loss { source, since, events } => self.loss(source, since, time, events, out),
+            Input::Switch(switch) => self.switch(time, switch, out),
+            Input::Mark(source, mark) => self.mark(source, *mark, out),
+        }
+    }
+
+    fn event(&mut self, source: Source, origin: Origin, payload: Payload, out: &mut Vec<Event>) {
         match payload {
             Payload::Allocation(object) if !self.full => self.allocation(source, origin, &object, out),
             Payload::Object { address, ty, size } if self.full => self.object(source, origin, [address, ty, size], out),
@@ -119,7 +157,7 @@ impl Interpreter {
     }
 
     /// While one session hands over to the next, each mark comes twice.
-    pub fn mark(&mut self, source: Source, mark: Mark, out: &mut Vec<Event>) {
+    fn mark(&mut self, source: Source, mark: Mark, out: &mut Vec<Event>) {
         let is_echo = self.last_mark.as_ref().is_some_and(|(session, last)| {
             source.number < *session || (source.number > *session && *last == Mark { time: last.time, ..mark.clone() })
         });
@@ -202,7 +240,7 @@ impl Interpreter {
     }
 
     /// Events of `source` from between `since` and `time` are missing. Their number may come later, as another loss.
-    pub fn loss(&mut self, source: Source, since: Nanos, time: Nanos, events: u64, out: &mut Vec<Event>) {
+    fn loss(&mut self, source: Source, since: Nanos, time: Nanos, events: u64, out: &mut Vec<Event>) {
         if matches!(source.role, Role::Main | Role::Window) {
             out.push(Event::Gap(Gap { start: since, end: time, cause: GapCause::Lost, events }));
         }
@@ -212,7 +250,7 @@ impl Interpreter {
         }
     }
 
-    pub fn switch(&mut self, time: Nanos, switch: Switch, out: &mut Vec<Event>) {
+    fn switch(&mut self, time: Nanos, switch: Switch, out: &mut Vec<Event>) {
         let before = self.status;
         match switch {
             Switch::Sampling(on) => self.status.sampling = on,

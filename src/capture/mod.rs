@@ -1,11 +1,10 @@
 //! From a running process or a `.nettrace` to events.
 //!
-//! `ipc`, `target`, `live` and `machine` talk to the system. Everything else is fed bytes.
+//! `ipc`, `target`, `live`, `machine` and `trace/ahead` talk to the system. Everything else is fed bytes.
 
 mod bytes;
 mod collections;
 mod cost;
-mod decoder;
 mod interpreter;
 #[cfg(not(target_family = "wasm"))]
 pub mod ipc;
@@ -14,6 +13,7 @@ pub mod live;
 #[cfg(not(target_family = "wasm"))]
 pub mod machine;
 mod marks;
+mod merger;
 pub mod nettrace;
 mod order;
 mod payload;

@@ -53,6 +53,10 @@ impl Stacks {
         self.branches.len()
     }
 
+    pub fn memory(&self) -> usize {
+        size_of_val(&*self.branches) + size_of_val(&*self.frames)
+    }
+
     pub fn is_truncated(&self, id: StackId) -> bool {
         self.branches[id.index()].truncated
     }
@@ -136,14 +140,18 @@ impl Stacks {
 #[derive(Default)]
 pub struct Interner {
     whole: FxHashMap<[u32; 2], StackId>,
-    /// The outer parts of stacks, every [`STRIDE`] frames, each with the stack that has its last frame among its own.
-    parts: FxHashMap<[u32; 2], StackId>,
+    /// The outer parts of stacks, every [`STRIDE`] frames, each with a stack that has its last frame among its own.
+    /// A part's hash says its place, which it takes from any other. Forgetting one only costs a copy of its frames.
+    parts: Vec<Option<([u32; 2], StackId)>>,
     /// The hashes of the parts of the stack in hand.
     hashes: Vec<u64>,
 }
 
 /// Stacks share frames in runs of this many. Fewer would save frames, and take more look-ups.
 const STRIDE: usize = 8;
+
+/// Few enough for the processor's cache to hold.
+const PARTS: usize = 1 << 16;
 
 impl Interner {
     /// Takes from 1 to [`super::MAX_STACK_DEPTH`] words, innermost first, each of which always stands for the same frame.
@@ -167,8 +175,11 @@ impl Interner {
         if known != id {
             return (known, None);
         }
+        self.parts.resize(PARTS, None);
         let base = self.hashes.iter().enumerate().rev().find_map(|(run, &hash)| {
-            Some((*self.parts.entry(key(hash)).or_insert(id), ((run + 1) * STRIDE) as u16)).filter(|base| base.0 != id)
+            let place = &mut self.parts[hash as usize % PARTS];
+            place.take_if(|part| part.0 != key(hash));
+            Some((place.get_or_insert((key(hash), id)).1, ((run + 1) * STRIDE) as u16)).filter(|base| base.0 != id)
         });
         let own = &words[..words.len() - base.map_or(0, |base| base.1.into())];
         (id, Some(Stack { base, own: own.iter().rev().map(frame).collect(), truncated }))

@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use crate::event::{End, Ending, Event, Nanos, SECOND};
 use crate::files::Decoder;
-use crate::files::input::PIECE;
 use crate::model::History;
 use crate::recording::{Store, Writer};
 
@@ -74,13 +73,7 @@ pub fn write(input: &[u8], history: &History, span: Range<Nanos>, out: &mut dyn 
         }
         writer.push(&event)
     };
-    let (mut decoder, mut events) = (Decoder::new(Box::new(())), Vec::new());
-    for piece in input.chunks(PIECE) {
-        decoder.push(piece, &mut events)?;
-        events.drain(..).try_for_each(&mut copy)?;
-    }
-    decoder.finish(&mut events)?;
-    events.into_iter().try_for_each(copy)?;
+    Decoder::new(Box::new(())).read(input, |events| Ok(events.into_iter().try_for_each(&mut copy)?))?;
     writer.push(&Event::Clock(clock.max(span.start)))?;
     let ending = history.ending.filter(|_| span.end >= history.duration).unwrap_or(Ending::Stopped);
     Ok(writer.push(&Event::End(End { time: span.end, ending }))?)

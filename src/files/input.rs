@@ -3,17 +3,14 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc;
 
 use anyhow::{Context, Result, bail};
 
+pub use super::loader::PIECE;
 use super::{Decoder, gallery, loader};
 use crate::capture::machine::Machine;
-use crate::capture::nettrace;
-use crate::event::Event;
 use crate::model::History;
-
-pub const PIECE: usize = 64 << 10;
 
 pub fn load(path: &Path) -> Result<History> {
     reading(path, history)
@@ -27,31 +24,15 @@ pub fn reading<T>(path: &Path, read: impl FnOnce(Box<dyn Read + Send>) -> Result
 }
 
 /// This thread decodes, while another arranges what has been decoded.
-pub fn history(input: impl Read) -> Result<History> {
+pub fn history(input: impl Read + Send) -> Result<History> {
     const MOST_WAITING: usize = 8;
     let (sender, batches) = mpsc::sync_channel(MOST_WAITING);
     let arranging = std::thread::spawn(move || {
         let mut history = History::default();
         batches.into_iter().try_for_each(|events| loader::add(&mut history, events)).map(|()| history)
     });
-    let fault = decode(input, sender);
+    let fault = Decoder::new(Machine::host(None)).read(input, move |events| Ok(sender.send(events)?));
     loader::accept(arranging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, fault?)
-}
-
-fn decode(mut input: impl Read, batches: SyncSender<Vec<Event>>) -> Result<Option<nettrace::Error>> {
-    const BATCH: usize = 1000;
-    let (mut decoder, mut bytes, mut events) = (Decoder::new(Machine::host(None)), Vec::new(), Vec::new());
-    while input.by_ref().take(PIECE as u64).read_to_end(&mut bytes)? > 0 {
-        decoder.push(&bytes, &mut events)?;
-        bytes.clear();
-        if events.len() >= BATCH {
-            let room = Vec::with_capacity(events.len());
-            batches.send(std::mem::replace(&mut events, room))?;
-        }
-    }
-    let fault = decoder.finish(&mut events)?;
-    batches.send(events)?;
-    Ok(fault)
 }
 
 /// The history, if the input comes to its end in a moment. Otherwise it is still being made, and is given back whole.

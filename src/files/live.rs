@@ -6,7 +6,6 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context, Result};
 
-use super::input::PIECE;
 use super::{Decoder, Tape};
 use crate::capture::live::{Capture, Options, Remote, Sink};
 use crate::capture::machine::Machine;
@@ -20,6 +19,15 @@ const MOST_WAITING: usize = 1000;
 enum Source {
     Capture(Capture),
     Stream(JoinHandle<Result<()>>),
+}
+
+/// A link that breaks leaves a recording that is cut off, and no error.
+struct Link(Box<dyn Read + Send>);
+
+impl Read for Link {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.0.read(bytes).or(Ok(0))
+    }
 }
 
 pub struct Live {
@@ -47,21 +55,9 @@ impl Live {
     }
 
     #[cfg_attr(not(feature = "gui"), expect(dead_code, reason = "only a window plays a stream"))]
-    pub fn stream(mut input: Box<dyn Read + Send>, tapes: Vec<Tape>) -> Result<Self> {
-        let mut read = move |mut sink: Sink| {
-            let (mut decoder, mut bytes, mut events) = (Decoder::new(Machine::host(None)), vec![0; PIECE], Vec::new());
-            loop {
-                match input.read(&mut bytes) {
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                    // A link that breaks leaves a recording that is cut off.
-                    Ok(0) | Err(_) => break,
-                    Ok(count) => decoder.push(&bytes[..count], &mut events)?,
-                }
-                sink(std::mem::take(&mut events))?;
-            }
-            decoder.finish(&mut events)?;
-            Ok(sink(events)?)
-        };
+    pub fn stream(input: Box<dyn Read + Send>, tapes: Vec<Tape>) -> Result<Self> {
+        let read =
+            |mut sink: Sink| Decoder::new(Machine::host(None)).read(Link(input), |events| Ok(sink(events)?)).map(drop);
         Self::new(tapes, |sink| Ok(Source::Stream(std::thread::spawn(move || read(sink)))))
     }
 

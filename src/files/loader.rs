@@ -10,6 +10,8 @@ use crate::recording;
 
 const COLLECT: &str =
     "record one with `cinder record PID -o app.cndr`, or `dotnet-trace collect -p PID --profile gc-verbose`";
+#[cfg(not(target_family = "wasm"))]
+pub const PIECE: usize = 128 << 10;
 /// Enough to tell any kind of file by.
 const HEAD: usize = 512;
 /// About 160 million samples, or in a browser, 13 million.
@@ -22,20 +24,16 @@ enum Kind {
 }
 
 /// From bytes to events.
-pub struct Decoder {
-    kind: Kind,
-    /// What stopped a trace from being read further.
-    fault: Option<nettrace::Error>,
-}
+pub struct Decoder(Kind);
 
 impl Decoder {
     pub fn new(host: Box<dyn Host>) -> Self {
-        Self { kind: Kind::Undecided(Vec::new(), host), fault: None }
+        Self(Kind::Undecided(Vec::new(), host))
     }
 
     pub fn push(&mut self, bytes: &[u8], out: &mut Vec<Event>) -> Result<()> {
-        match &mut self.kind {
-            Kind::Trace(reader) => self.fault = self.fault.take().or_else(|| reader.push(bytes, out).err()),
+        match &mut self.0 {
+            Kind::Trace(reader) => reader.push(bytes, out),
             Kind::Recording(reader) => reader.push(bytes, out)?,
             Kind::Undecided(head, host) => {
                 head.extend(bytes);
@@ -48,20 +46,44 @@ impl Decoder {
                     head => bail!("{}; {COLLECT}", foreign(head)),
                 };
                 let head = std::mem::take(head);
-                self.kind = kind;
+                self.0 = kind;
                 self.push(&head, out)?;
             }
         }
         Ok(())
     }
 
+    /// Gives what stopped a trace from being read further, if anything did.
     pub fn finish(self, out: &mut Vec<Event>) -> Result<Option<nettrace::Error>> {
-        match self.kind {
+        match self.0 {
             Kind::Undecided(head, _) => bail!("{}; {COLLECT}", foreign(&head)),
-            Kind::Trace(reader) => reader.finish(out),
+            Kind::Trace(reader) => return Ok(reader.finish(out)),
             Kind::Recording(reader) => reader.finish(out),
         }
-        Ok(self.fault)
+        Ok(None)
+    }
+
+    /// Pushes all of `input` and finishes. `take` gets the events of each read without waiting for the next.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn read(
+        mut self,
+        input: impl std::io::Read + Send,
+        mut take: impl FnMut(Vec<Event>) -> Result<()>,
+    ) -> Result<Option<nettrace::Error>> {
+        use std::io::{BufRead, BufReader};
+        let (mut input, mut events) = (BufReader::with_capacity(PIECE, input), Vec::new());
+        while let bytes @ [_, ..] = input.fill_buf()? {
+            self.push(bytes, &mut events)?;
+            input.consume(input.buffer().len());
+            let room = Vec::with_capacity(events.len());
+            take(std::mem::replace(&mut events, room))?;
+            if let Kind::Trace(reader) = &mut self.0 {
+                reader.push_all(input, &mut take)?;
+                break;
+            }
+        }
+        let fault = self.finish(&mut events)?;
+        take(events).map(|()| fault)
     }
 }
 
@@ -92,7 +114,7 @@ impl Loader {
 pub fn add(history: &mut History, events: Vec<Event>) -> Result<()> {
     history.extend(events);
     ensure!(
-        history.memory() as u64 <= MOST_MEMORY,
+        (history.memory() + history.stacks.memory()) as u64 <= MOST_MEMORY,
         "its events take over the limit of {} of memory; record for less time, or with --keep",
         format::bytes(MOST_MEMORY as f64)
     );

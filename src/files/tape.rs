@@ -12,8 +12,6 @@ use crate::recording::{HEADER_SIZE, SEGMENT_LENGTH, Store, end_chunk};
 
 /// Someone may be watching at the other end of a pipe.
 const PIPE_INTERVAL: Nanos = 100 * MILLISECOND;
-/// While a capture stops, its clock runs on a little past the recording's end.
-const RUN_ON: Nanos = 500 * MILLISECOND;
 /// How many writes may be given up to make room for the end mark.
 const RETREATS: usize = 64;
 /// Room is kept under a size limit for the end mark.
@@ -57,7 +55,7 @@ impl Tape {
     fn expired(&self, coming: u64, clock: Nanos, is_last: bool) -> usize {
         let later = &self.segments[1..];
         let by_time = self.limits.keep.map_or(0, |keep| {
-            let count = later.partition_point(|segment| segment.1 + keep + RUN_ON <= clock);
+            let count = later.partition_point(|segment| segment.1 + keep <= clock);
             if is_last || self.segments[count].1 - self.segments[0].1 >= keep / 4 { count } else { 0 }
         });
         let size = self.length + coming + END_ROOM;

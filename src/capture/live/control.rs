@@ -134,14 +134,16 @@ impl Control {
         if self.options.snapshot && ending == Ending::Stopped {
             self.readings.set_aside(|| self.sessions.snapshot());
         }
-        let (ended, usage) = (Instant::now(), self.readings.take());
+        let ended = Instant::now();
+        self.sessions.queue.send(Message::Stopping(ended));
+        let usage = self.readings.take();
         self.sessions.detach();
         let signals = *self.remote.signals();
         if ending == Ending::Stopped && self.wants_names(&signals) {
             self.sessions.rundown();
         }
         self.sessions.queue.send(Message::Usage(ended, usage));
-        self.sessions.queue.send(Message::Finished(ended, ending));
+        self.sessions.queue.send(Message::Finished(ending));
     }
 
     fn step(&mut self) -> Result<(), ipc::Error> {

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use super::pauses::Forecast;
 use super::session::{Drained, Message};
 use super::{Options, Remote, Sink};
-use crate::capture::decoder::Decoder;
 use crate::capture::interpreter::{Interpreter, Role, Source, Switch};
 use crate::capture::machine::Machine;
+use crate::capture::merger::Merger;
 use crate::capture::nettrace::Block;
 use crate::capture::snapshot::Snapshot;
 use crate::capture::target::Target;
@@ -48,7 +48,8 @@ impl Signals {
 }
 
 pub struct Pump {
-    decoder: Decoder,
+    merger: Merger,
+    interpreter: Interpreter,
     remote: Remote,
     sink: Sink,
     process: Option<Process>,
@@ -58,6 +59,8 @@ pub struct Pump {
     /// How far behind the target the pump runs. It grows when a loaded machine delivers late.
     delay: Nanos,
     released: Nanos,
+    /// Where the clock stops, once that is known.
+    end: Option<Nanos>,
     named: bool,
     samples_cpu: bool,
     costs: Usage,
@@ -77,7 +80,8 @@ impl Pump {
             Mode::Tick
         };
         Self {
-            decoder: Decoder::new(interpreter),
+            merger: Merger::default(),
+            interpreter,
             remote,
             sink,
             process: Some(Process {
@@ -91,6 +95,7 @@ impl Pump {
             zero: Instant::now(),
             delay: USUAL_DELAY,
             released: 0,
+            end: None,
             named: false,
             costs: Usage::default(),
         }
@@ -107,8 +112,8 @@ impl Pump {
         loop {
             // With a backlog, the present is when the block in hand arrived.
             let now = match drained.next(STEP.saturating_sub(stepped.elapsed())) {
-                Ok(Message::Finished(at, ending)) => return self.finish(at, ending),
-                Err(RecvTimeoutError::Disconnected) => return self.finish(Instant::now(), Ending::CutOff),
+                Ok(Message::Finished(ending)) => return self.finish(ending),
+                Err(RecvTimeoutError::Disconnected) => return self.finish(Ending::CutOff),
                 Ok(message) => self.take(message)?,
                 Err(RecvTimeoutError::Timeout) => {
                     // If Cinder itself was held up, its drains were too, and need time to catch up.
@@ -143,36 +148,36 @@ impl Pump {
                 self.block(source, Block { kind, v6, body: &body }, arrived)?;
                 return Ok(Some(arrived));
             }
-            Message::Dropped(source) => self.decoder.dropped(source),
+            Message::Dropped(source) => self.merger.dropped(source),
             Message::Closed { source, asked, ends_sampling } => {
-                let progress = self.decoder.close(source);
+                let progress = self.merger.close(source);
                 if ends_sampling {
-                    self.decoder.switch(self.time(asked).max(progress.latest_sample), Switch::Sampling(false));
+                    self.merger.switch(self.time(asked).max(progress.latest_sample), Switch::Sampling(false));
                 }
             }
             Message::Named(source) => {
-                self.decoder.close(source);
+                self.merger.close(source);
                 self.named = true;
             }
-            Message::Switch(at, switch) => self.decoder.switch(self.time(at), switch),
+            Message::Switch(at, switch) => self.merger.switch(self.time(at), switch),
             Message::Inducing(at, begins) => {
-                let (time, spans) = (self.time(at), &mut self.decoder.interpreter.collections.inducing);
+                let (time, spans) = (self.time(at), &mut self.interpreter.collections.inducing);
                 match spans.last_mut() {
                     Some(span) if !begins => span.1 = time,
                     _ => spans.push((time, Nanos::MAX)),
                 }
             }
-            Message::Snapshot(true) => self.decoder.interpreter.snapshot = Some(Snapshot::default()),
+            Message::Snapshot(true) => self.interpreter.snapshot = Some(Snapshot::default()),
             Message::Snapshot(false) => {
                 self.release(self.time(Instant::now()).saturating_sub(USUAL_DELAY))?;
-                let Interpreter { snapshot, types, .. } = &mut self.decoder.interpreter;
+                let Interpreter { snapshot, types, .. } = &mut self.interpreter;
                 self.out
                     .extend(snapshot.take().map(|snapshot| Event::Retention(snapshot.finish(self.released, types))));
             }
             Message::Usage(at, readings) => {
                 let (Usage { added_pause, induced_pause, .. }, events) =
-                    (self.costs, self.decoder.interpreter.cost.total().measured);
-                let sampler = if self.samples_cpu { self.decoder.interpreter.collections.other_pauses } else { 0 };
+                    (self.costs, self.interpreter.cost.total().measured);
+                let sampler = if self.samples_cpu { self.interpreter.collections.other_pauses } else { 0 };
                 self.out.push(Event::Usage(Usage {
                     time: self.time(at),
                     events,
@@ -188,19 +193,22 @@ impl Pump {
                 self.signal();
                 _ = done.send(());
             }
-            Message::Finished(..) => {}
+            Message::Stopping(at) => self.end = Some(self.time(at)),
+            Message::Finished(_) => {}
         }
         Ok(None)
     }
 
     fn block(&mut self, source: Source, block: Block, arrived: Instant) -> io::Result<()> {
         let unreadable = |error| io::Error::other(format!("the runtime sent a stream that cannot be read: {error}"));
-        let progress = self.decoder.block(source, block).map_err(unreadable)?;
+        let block =
+            self.merger.block(source, block, |time, item, size| self.interpreter.arrived(source, time, item, size));
+        let progress = block.map_err(unreadable)?;
         self.zero = self.zero.min(arrived.checked_sub(Duration::from_nanos(progress.latest)).unwrap_or(self.zero));
         if let Some(start) = progress.block_start.filter(|_| matches!(source.role, Role::Main | Role::Window)) {
             self.late_by(self.time(arrived).saturating_sub(start));
         }
-        if let Some(header) = &self.decoder.header
+        if let Some(header) = &self.merger.header
             && let Some(process) = self.process.take()
         {
             self.out.insert(0, Event::Process(Process { started: Some(header.started.clone()), ..process }));
@@ -208,11 +216,17 @@ impl Pump {
         Ok(())
     }
 
+    fn interpret(&mut self, until: Nanos) {
+        self.merger.release(until, |time, input, bytes, stack| {
+            self.interpreter.take(time, input, bytes, stack, &mut self.out)
+        });
+    }
+
     fn release(&mut self, until: Nanos) -> io::Result<()> {
         self.released = self.released.max(until);
-        self.decoder.release(self.released, &mut self.out);
-        self.decoder.interpreter.symbols.refresh(&mut self.out);
-        self.out.push(Event::Clock(self.released));
+        self.interpret(self.released);
+        self.interpreter.symbols.refresh(&mut self.out);
+        self.out.push(Event::Clock(self.released.min(self.end.unwrap_or(Nanos::MAX))));
         self.deliver()
     }
 
@@ -237,16 +251,17 @@ impl Pump {
     }
 
     fn signal(&mut self) {
-        let (interpreter, mut signals) = (&mut self.decoder.interpreter, self.remote.signals());
+        let (interpreter, mut signals) = (&mut self.interpreter, self.remote.signals());
         (signals.work, signals.cost_pairs) = (interpreter.cost.total().budgeted, interpreter.cost.pairs);
         signals.added_pause = self.costs.added_pause;
         signals.incomplete_at =
             interpreter.symbols.newest_incomplete().map(|time| self.zero + Duration::from_nanos(time));
     }
 
-    fn finish(&mut self, at: Instant, ending: Ending) -> io::Result<()> {
-        self.decoder.finish(&mut self.out);
-        self.out.push(Event::End(End { time: self.time(at), ending }));
+    fn finish(&mut self, ending: Ending) -> io::Result<()> {
+        self.interpret(Nanos::MAX);
+        self.interpreter.finish(&mut self.out);
+        self.out.push(Event::End(End { time: self.end.unwrap_or(self.released), ending }));
         self.deliver()
     }
 }

@@ -43,7 +43,9 @@ pub enum Message {
     Usage(Instant, Usage),
     /// Asks for everything held to be released, and for an answer when it has been.
     Flush(Sender<()>),
-    Finished(Instant, Ending),
+    /// The recording ends at this moment, though names and late events are still to come.
+    Stopping(Instant),
+    Finished(Ending),
 }
 
 #[derive(Clone)]

@@ -30,6 +30,17 @@ pub enum Item<'a> {
     Sorted(u64),
 }
 
+impl Item<'_> {
+    pub fn ticks(&self) -> u64 {
+        match self {
+            Self::Header(header) => header.start_ticks,
+            Self::Event(event) => event.ticks,
+            Self::Loss(loss) => loss.until,
+            &Self::Sorted(ticks) => ticks,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Parser {
     kinds: FxHashMap<u32, Description>,

@@ -11,9 +11,9 @@ use crate::model::History;
 
 fn read_with(host: impl Host + 'static, stream: &[u8], piece: usize) -> (History, bool) {
     let (mut reader, mut events) = (TraceReader::new(Box::new(host)), Vec::new());
-    let read = stream.chunks(piece).try_for_each(|piece| reader.push(piece, &mut events));
-    reader.finish(&mut events);
-    (events.into_iter().collect(), read.is_ok())
+    stream.chunks(piece).for_each(|piece| reader.push(piece, &mut events));
+    let fault = reader.finish(&mut events);
+    (events.into_iter().collect(), fault.is_none())
 }
 
 impl Builder {

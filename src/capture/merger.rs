@@ -1,0 +1,118 @@
+//! Merges the blocks of one or more sessions by timestamp.
+
+use rustc_hash::FxHashMap;
+
+use super::interpreter::{Input, Role, Source, Switch};
+use super::marks::Marks;
+use super::nettrace::{Block, Error, Header, Item, Parser, Provider};
+use super::order::Order;
+use super::payload;
+use crate::event::{MAX_TIME, Nanos, SECOND};
+
+/// A stream that never says what is sorted is released anyway once this much is held.
+const MOST_HELD: usize = 256 << 20;
+
+/// How far one session has got.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    /// Nothing earlier is still to come.
+    pub sorted: Nanos,
+    pub latest: Nanos,
+    pub latest_sample: Nanos,
+    /// The earliest event in the latest block.
+    pub block_start: Option<Nanos>,
+}
+
+#[derive(Default)]
+pub struct Merger {
+    /// The first session's, which sets time zero for all.
+    pub header: Option<Header>,
+    sessions: FxHashMap<u32, (Parser, Progress)>,
+    order: Order<Input>,
+    marks: Marks,
+}
+
+impl Merger {
+    /// `arrived` sees each event and loss at once, with its time and the size of a pointer. A snapshot's are not held.
+    pub fn block(
+        &mut self,
+        source: Source,
+        block: Block,
+        mut arrived: impl FnMut(Nanos, &Item, usize),
+    ) -> Result<Progress, Error> {
+        let (parser, progress) = self.sessions.entry(source.number).or_default();
+        progress.block_start = None;
+        let mut take = |item: Item| {
+            if let Item::Header(header) = &item {
+                self.header.get_or_insert_with(|| header.clone());
+            }
+            let header = self.header.as_ref().ok_or(Error::Malformed("it has events before its header"))?;
+            let (time, pointer_size) = (time_of(header, item.ticks())?, header.pointer_size);
+            arrived(time, &item, pointer_size);
+            match item {
+                Item::Header(_) => progress.latest = time,
+                Item::Sorted(_) => progress.sorted = progress.sorted.max(time),
+                _ if source.role == Role::Snapshot => {}
+                Item::Loss(loss) => {
+                    let loss = Input::Loss { source, since: time_of(header, loss.since)?, events: loss.events.into() };
+                    self.order.hold(time, loss, &[], &[]);
+                }
+                Item::Event(event) => {
+                    progress.latest = progress.latest.max(time);
+                    progress.block_start = Some(progress.block_start.map_or(time, |start| start.min(time)));
+                    if event.kind.provider == Provider::Program {
+                        if let Some(mark) = self.marks.of(time, &event) {
+                            self.order.hold(time, Input::Mark(source, mark.into()), &[], &[]);
+                        }
+                        return Ok(());
+                    }
+                    let mut stack = if event.kind.provider == Provider::Cpu { event.stack } else { &[] };
+                    if payload::is_allocation(event.kind) {
+                        (stack, progress.latest_sample) = (event.stack, progress.latest_sample.max(time));
+                    }
+                    let input = Input::Event { source, kind: event.kind, thread: event.thread, pointer_size };
+                    self.order.hold(time, input, event.payload, stack);
+                }
+            }
+            Ok(())
+        };
+        let mut taken = Ok(());
+        parser.parse(block, |item| {
+            if taken.is_ok() {
+                taken = take(item);
+            }
+        })?;
+        taken.map(|()| *progress)
+    }
+
+    pub fn close(&mut self, source: Source) -> Progress {
+        self.sessions.remove(&source.number).map(|session| session.1).unwrap_or_default()
+    }
+
+    /// A block of `source` was thrown away. The sequence numbers will tell how many events it had.
+    pub fn dropped(&mut self, source: Source) {
+        let since = self.sessions.get(&source.number).map_or(0, |session| session.1.sorted);
+        self.order.hold(since, Input::Loss { source, since, events: 0 }, &[], &[]);
+    }
+
+    pub fn switch(&mut self, time: Nanos, switch: Switch) {
+        self.order.hold(time, Input::Switch(switch), &[], &[]);
+    }
+
+    /// Gives `out` the time, input, payload and stack of everything up to `until`, in order.
+    pub fn release(&mut self, until: Nanos, out: impl FnMut(Nanos, Input, &[u8], &[u8])) {
+        self.order.release(if self.order.memory() > MOST_HELD { Nanos::MAX } else { until }, out);
+    }
+}
+
+fn time_of(header: &Header, ticks: u64) -> Result<Nanos, Error> {
+    let ticks = ticks.saturating_sub(header.start_ticks);
+    let time = match header.ticks_per_second {
+        SECOND => ticks.into(),
+        rate => u128::from(ticks) * u128::from(SECOND) / u128::from(rate),
+    };
+    if time > MAX_TIME.into() {
+        return Err(Error::Malformed("a timestamp is more than 400 days after its start"));
+    }
+    Ok(time as Nanos)
+}
