@@ -156,7 +156,7 @@ impl History {
             Event::Usage(usage) => insert(&mut self.usage, usage, |usage| usage.time),
             Event::Clock(time) => self.duration = self.duration.max(time),
             Event::End(end) => {
-                // While a capture stops, its clock runs on a little past the moment that it was asked to.
+                // A recording's clock can be past its end, and so can the events that came while it stopped.
                 let last_birth = self.lives.last().map_or(0, |life| life.born);
                 self.duration =
                     self.collections.last().map_or(0, |last| last.end).max(last_birth).max(end.time).max(self.start);
@@ -278,9 +278,10 @@ impl History {
         self.start..self.duration
     }
 
-    /// Every object is here.
+    /// Every object is here. A target that is killed takes its last events with it, and nothing tells how many.
     pub fn is_exact(&self) -> bool {
-        self.mode == Some(Mode::Full) && self.gaps(0).next().is_none()
+        let killed = matches!(self.ending, Some(Ending::TargetDied | Ending::TargetOutOfMemory));
+        self.mode == Some(Mode::Full) && !killed && self.gaps(0).next().is_none()
     }
 
     /// The word that every figure from its allocations carries.

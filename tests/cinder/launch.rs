@@ -1,6 +1,7 @@
 //! Programs that Cinder launches, full mode, and the diff of two runs.
 
 use std::fs;
+use std::process::{Command, Output};
 
 use serde_json::Value;
 
@@ -78,39 +79,57 @@ fn a_diff_finds_ten_percent_more_and_calls_two_runs_unchanged() {
     }
 }
 
+/// Records in full a verb of the SDK's, on a project of these files. Gives the command's output and the report.
+fn under_the_sdk(runtime: &Runtime, verb: &str, files: [(&str, &str); 2]) -> (Output, Value) {
+    let folder = tempfile::tempdir().unwrap();
+    let properties =
+        include_str!("../../samples/Directory.Build.props").replace("net8.0", &format!("net{}.0", runtime.major));
+    let settings =
+        [("Directory.Build.props", &*properties), ("nuget.config", include_str!("../../samples/nuget.config"))];
+    for (name, contents) in files.into_iter().chain(settings) {
+        fs::write(folder.path().join(name), contents).unwrap();
+    }
+    let (dotnet, mut command) = (runtime.dotnet(), cinder(folder.path(), "record -o out.cndr --full --"));
+    command.arg(dotnet.get_program()).arg(verb).envs(dotnet.get_envs().map(|(name, value)| (name, value.unwrap())));
+    (command.output().unwrap(), report(folder.path(), "out.cndr"))
+}
+
 #[test]
 fn under_dotnet_run_the_program_is_recorded_and_not_the_build() {
-    for runtime in runtimes().iter().take(1) {
-        let folder = tempfile::tempdir().unwrap();
-        let properties = format!(
-            "<OutputType>Exe</OutputType><TargetFramework>net{}.0</TargetFramework><UseAppHost>false</UseAppHost>",
-            runtime.major
-        );
-        for (name, contents) in [
-            (
-                "Hello.csproj",
-                &*format!(r#"<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>{properties}</PropertyGroup></Project>"#),
-            ),
-            ("nuget.config", include_str!("../../samples/nuget.config")),
-            ("Hello.cs", "System.Console.WriteLine(new Greeting()); return 5; class Greeting { }"),
-        ] {
-            fs::write(folder.path().join(name), contents).unwrap();
-        }
-        let (dotnet, mut command) = (runtime.dotnet(), cinder(folder.path(), "record -o out.cndr --full --"));
-        let output = command
-            .arg(dotnet.get_program())
-            .arg("run")
-            .envs(dotnet.get_envs().map(|(name, value)| (name, value.unwrap())))
-            .output()
-            .unwrap();
-        assert!(output.status.code() == Some(5) && text(&output.stdout).ends_with("Greeting\n"), "{output:?}");
-        let report = report(folder.path(), "out.cndr");
-        assert!(
-            report["process"]["name"] == "Hello" && row(&report["types"], "Greeting")["objects"] == 1,
-            "{}",
-            report["process"]
-        );
-    }
+    let Some(runtime) = runtimes().into_iter().next() else { return };
+    let files = [
+        ("Hello.csproj", r#"<Project Sdk="Microsoft.NET.Sdk" />"#),
+        ("Hello.cs", "System.Console.WriteLine(new Greeting()); return 5; class Greeting { }"),
+    ];
+    let (output, report) = under_the_sdk(&runtime, "run", files);
+    assert!(output.status.code() == Some(5) && text(&output.stdout).ends_with("Greeting\n"), "{output:?}");
+    assert_eq!(report["process"]["name"], "Hello");
+    assert_eq!(row(&report["types"], "Greeting")["objects"], 1);
+}
+
+#[test]
+fn under_dotnet_test_the_test_host_is_recorded_to_its_own_end() {
+    let Some(runtime) = runtimes().pop() else { return };
+    let files = [
+        ("Checks.csproj", include_str!("../../samples/Checks/Checks.csproj")),
+        ("Checks.cs", include_str!("../../samples/Checks/Checks.cs")),
+    ];
+    let (output, report) = under_the_sdk(&runtime, "test", files);
+    assert!(output.status.success() && text(&output.stdout).contains("Passed!"), "{output:?}");
+    assert_eq!([&report["process"]["name"], &report["ending"]], ["testhost", "target exited"]);
+    assert!(report["exact"] == true && row(&report["types"], "Receipt")["objects"] == 1234);
+}
+
+#[test]
+fn full_mode_is_not_exact_when_the_program_is_killed() {
+    let Some(place) = Place::newest() else { return };
+    let mut recorder = place.launch("-o out.cndr --full", "orders");
+    recorder.ask("1000");
+    sleep(1.0);
+    succeeds(Command::new("sh").args(["-c", &format!("kill -KILL {}", recorder.ask("pid"))]));
+    assert_eq!(recorder.exit_code(), Some(137));
+    let report = place.report("out.cndr");
+    assert!(report["exact"] == false && row(&report["types"], "Order")["objects"] == 1000, "{}", place.log());
 }
 
 #[test]

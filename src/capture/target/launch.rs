@@ -35,6 +35,9 @@ const VERBS: [&str; 7] = ["run", "test", "vstest", "watch", "build", "msbuild", 
 const NO_BUILD_SERVERS: [(&str, &str); 3] =
     [("MSBUILDDISABLENODEREUSE", "1"), ("DOTNET_CLI_USE_MSBUILD_SERVER", "0"), ("UseSharedCompilation", "false")];
 
+/// `dotnet test` kills its host this many milliseconds after the last test, by default 100: before its last events are sent.
+const TEST_HOST_PATIENCE: (&str, &str) = ("VSTEST_TESTHOST_SHUTDOWN_TIMEOUT", "30000");
+
 /// A command that was launched. The port stays open for as long as this lives, since its children wait to be let go.
 pub struct Program {
     child: Child,
@@ -134,6 +137,7 @@ pub fn launch(words: &[OsString]) -> Result<Program, Refusal> {
     ports.push(&port.path);
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).env(PORTS, ports).envs(NO_BUILD_SERVERS);
+    command.envs(Some(TEST_HOST_PATIENCE).filter(|(name, _)| std::env::var_os(name).is_none()));
     Ok(Program { child: command.spawn().map_err(refuse)?, port })
 }
 
