@@ -118,36 +118,46 @@ pub struct TopPath<'a> {
     pub counts: Counts,
 }
 
-pub fn top_paths<'a>(history: &'a History, selection: &Selection) -> Vec<TopPath<'a>> {
-    const STEPS: usize = 3;
-    let (mut paths, users) = (Vec::<TopPath>::new(), Vec::from_iter(history.frames.iter().map(is_users)));
-    let (mut by_frames, mut by_names) = (FxHashMap::default(), FxHashMap::default());
-    let symbol = |frame: FrameId| &history.frames[frame.index()].symbol;
+/// The `sorted` largest come first, in order, and the rest in none.
+pub fn top_paths<'a>(
+    history: &'a History,
+    selection: &Selection,
+    sorted: usize,
+) -> impl ExactSizeIterator<Item = TopPath<'a>> + use<'a> {
+    type Path = [Option<FrameId>; 3];
+    let symbol = move |frame: FrameId| &history.frames[frame.index()].symbol;
+    // For each named frame: whether it is the user's, the first frame of its method, and the first of its line.
+    let (mut methods, mut lines) = (FxHashMap::default(), FxHashMap::default());
+    let steps = Vec::from_iter(history.frames.iter().zip((0..).map(FrameId)).map(|(frame, id)| {
+        let method = *methods.entry(&*frame.symbol.method()?.name).or_insert(id);
+        let line = frame.symbol.source().map(|source| (&*source.file, source.line));
+        Some((is_users(frame), method, *lines.entry((method, line)).or_insert(id)))
+    }));
+    let mut sums = FxHashMap::<(TypeId, Path), Counts>::default();
     for (site, counts) in selection.used() {
-        let (ty, has_users) = (history.sites[site.index()].ty, history.inward(site).any(|frame| users[frame.index()]));
-        let is_step =
-            |&frame: &FrameId| if has_users { users[frame.index()] } else { symbol(frame).method().is_some() };
-        let mut inward = history.inward(site).filter(is_step);
-        let steps: [_; STEPS] = std::array::from_fn(|_| inward.next());
-        let row = by_frames.entry((ty, steps)).or_insert_with(|| {
-            let methods = steps.map(|step| Some(&*symbol(step?).method()?.name));
-            let source = steps[0].and_then(|frame| symbol(frame).source());
-            *by_names.entry((ty, methods, source)).or_insert_with(|| {
-                paths.push(TopPath {
-                    ty,
-                    methods: methods.into_iter().flatten().collect(),
-                    source,
-                    counts: Counts::default(),
-                });
-                paths.len() - 1
-            })
-        });
-        paths[*row].counts.add(counts);
+        let path = |only_users: bool| -> Path {
+            let mut inward =
+                history.inward(site).filter_map(|frame| steps[frame.index()]).filter(|step| step.0 || !only_users);
+            std::array::from_fn(|depth| inward.next().map(|(_, method, line)| if depth == 0 { line } else { method }))
+        };
+        let path = Some(path(true)).filter(|path| path[0].is_some()).unwrap_or_else(|| path(false));
+        sums.entry((history.sites[site.index()].ty, path)).or_default().add(counts);
     }
-    paths.sort_by(|a, b| {
-        b.counts.bytes.total_cmp(&a.counts.bytes).then_with(|| (a.ty, &a.methods).cmp(&(b.ty, &b.methods)))
-    });
-    paths
+    let names = move |path: Path| path.map(|step| Some(&*symbol(step?).method()?.name));
+    let order = |((a, a_path), of_a): &((TypeId, Path), Counts), ((b, b_path), of_b): &((TypeId, Path), Counts)| {
+        of_b.bytes.total_cmp(&of_a.bytes).then_with(|| (a, names(*a_path), a_path).cmp(&(b, names(*b_path), b_path)))
+    };
+    let (sorted, mut sums) = (sorted.min(sums.len()), Vec::from_iter(sums));
+    if sorted < sums.len() {
+        sums.select_nth_unstable_by(sorted, order);
+    }
+    sums[..sorted].sort_unstable_by(order);
+    sums.into_iter().map(move |((ty, path), counts)| TopPath {
+        ty,
+        methods: names(path).into_iter().flatten().collect(),
+        source: path[0].and_then(|frame| symbol(frame).source()),
+        counts,
+    })
 }
 
 pub struct MarkRow<'a> {

@@ -85,14 +85,13 @@ impl<'a> Findings<'a> {
 
     pub fn overview(&self, rows: Option<usize>) -> String {
         let rows = rows.unwrap_or(OVERVIEW_ROWS);
-        join([
-            self.heading(),
-            self.leak(),
-            self.paths(rows),
-            self.types(rows),
-            self.cpu(),
-            [self.footing(), self.notes()].concat(),
-        ])
+        std::thread::scope(|scope| {
+            // The paths take as long as all the rest.
+            let paths = scope.spawn(|| self.paths(rows));
+            let (types, cpu, footing) = (self.types(rows), self.cpu(), [self.footing(), self.notes()].concat());
+            let paths = paths.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            join([self.heading(), self.leak(), paths, types, cpu, footing])
+        })
     }
 
     /// `self` is the latest time of `whole`.

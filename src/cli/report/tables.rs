@@ -61,7 +61,7 @@ impl Findings<'_> {
     }
 
     pub(super) fn paths(&self, most: usize) -> Vec<String> {
-        let row = |path: &groups::TopPath| {
+        let row = |path: groups::TopPath| {
             let mut methods = path.methods.iter().map(|method| names::of_method(method));
             let first = methods.next().map_or(" with no named frame".into(), |first| {
                 format!(" from {first}{}", at(path.source).replacen("  ", " at ", 1))
@@ -72,7 +72,7 @@ impl Findings<'_> {
                     .fold(format!("  {}{first}", self.type_name(path.ty)), |line, caller| format!("{line} < {caller}")),
             )
         };
-        table(self.head("Bytes", "", "Path"), groups::top_paths(self.history, &self.selection).iter().map(row), most)
+        table(self.head("Bytes", "", "Path"), groups::top_paths(self.history, &self.selection, most).map(row), most)
     }
 
     pub(super) fn functions(&self, most: usize) -> Vec<String> {
