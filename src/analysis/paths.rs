@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::names;
 use crate::event::Frame;
-use crate::model::{History, is_users};
+use crate::model::{History, folded_runs, is_users};
 
 pub const NO_STACK: &str = "(no stack)";
 pub const CUT: &str = "(cut at 100 frames)";
@@ -23,7 +23,7 @@ pub enum Role {
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Name {
     pub role: Role,
     /// The runtime's own spelling.
@@ -83,11 +83,8 @@ impl Paths {
         let frames: Vec<_> = history.frames.iter().map(name).collect();
         for site in &history.sites {
             steps.extend(site.stack.map_or(Some(no_stack), |stack| history.stacks.is_truncated(stack).then_some(cut)));
-            let (stack, folds) =
-                (history.stacks.frames(site.stack), |frame: &crate::event::FrameId| frames[frame.index()].1.is_some());
-            // With none of the user's frames to go by, the one that allocated is kept in sight.
-            let (outer, inner) = stack.split_at(stack.len().saturating_sub(stack.iter().all(folds).into()));
-            for (index, run) in outer.chunk_by(|a, b| folds(a) && folds(b)).chain(inner.chunks(1)).enumerate() {
+            let stack = history.stacks.frames(site.stack);
+            for (index, run) in folded_runs(&stack, |frame| frames[frame.index()].1.is_some()).enumerate() {
                 let (alone, folded) = frames[run[0].index()];
                 steps.push(
                     folded

@@ -219,29 +219,5 @@ fn measure(bars: usize, json: bool, backend: Backend) -> Result<()> {
     if results.software {
         say("warning: this adapter draws on the CPU, so its times say nothing about a GPU");
     }
-    if json {
-        return print(&serde_json::to_string_pretty(&results)?);
-    }
-    let bench::Results {
-        adapter,
-        backend,
-        bars_ms,
-        bare_ms,
-        frame_ms,
-        cpu_ms,
-        upload_ms,
-        visible_nodes,
-        million_nodes_cpu_ms,
-        ..
-    } = &results;
-    print(&format!(
-        "{adapter} ({backend}), 1920×1080, medians\n\
-         GPU {bars_ms:8.3} ms  {bars} eased bars, {:.2}× the bare draw\n\
-         GPU {bare_ms:8.3} ms  the same rectangles, bare\n\
-         GPU {frame_ms:8.3} ms  a whole frame, with labels, bloom and overlay\n\
-         CPU {cpu_ms:8.3} ms  a tick with {visible_nodes} nodes in sight\n\
-         CPU {upload_ms:8.3} ms  its instances\n\
-         CPU {million_nodes_cpu_ms:8.3} ms  a tick and its instances in a tree of a million nodes",
-        bars_ms / bare_ms
-    ))
+    print(&if json { serde_json::to_string_pretty(&results)? } else { results.to_string() })
 }

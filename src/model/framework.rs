@@ -1,6 +1,6 @@
-//! Tells the user's own code from the runtime's and the frameworks'.
+//! Tells the user's own code from the runtime's and the frameworks', and folds the rest.
 
-use crate::event::Frame;
+use crate::event::{Frame, FrameId};
 
 const FRAMEWORK: [&str; 11] = [
     "System.",
@@ -19,4 +19,11 @@ const FRAMEWORK: [&str; 11] = [
 /// False for a frame with no name, which could be anyone's.
 pub fn is_users(frame: &Frame) -> bool {
     frame.symbol.method().is_some_and(|method| !FRAMEWORK.iter().any(|prefix| method.name.starts_with(prefix)))
+}
+
+/// Cuts a stack, outermost first, into runs of frames that fold into one bar and single frames that do not.
+pub fn folded_runs(frames: &[FrameId], folds: impl Fn(FrameId) -> bool) -> impl Iterator<Item = &[FrameId]> {
+    // With none of the user's frames to go by, the one that allocated is kept in sight.
+    let (outer, inner) = frames.split_at(frames.len().saturating_sub(frames.iter().copied().all(&folds).into()));
+    outer.chunk_by(move |&a, &b| folds(a) && folds(b)).chain(inner.chunks(1))
 }

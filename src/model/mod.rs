@@ -16,7 +16,7 @@ mod recent;
 #[cfg(any(feature = "gui", feature = "unstable"))]
 mod tree;
 
-pub use framework::is_users;
+pub use framework::{folded_runs, is_users};
 pub use history::{History, SiteId};
 pub use life::{Fate, Life, Step};
 pub use marks::Marked;

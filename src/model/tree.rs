@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::framework::is_users;
+use super::framework::{folded_runs, is_users};
 use super::history::{History, SiteId};
 use crate::event::{Frame, FrameId, Method, Symbol};
 
@@ -152,12 +152,8 @@ impl Tree {
 
     /// Which of a site's frames are behind each bar of its path, outermost first, without the root and the type.
     pub fn runs<'a>(&self, history: &History, site: SiteId, frames: &'a [FrameId]) -> Vec<&'a [FrameId]> {
-        let foldable = |frame: &FrameId| self.fold && !self.frames[frame.index()].1;
-        // With none of the user's frames to go by, the one that allocated is kept in sight.
-        let kept = usize::from(!frames.is_empty() && frames.iter().all(foldable));
-        let (outer, inner) = frames.split_at(frames.len() - kept);
         let marker = history.sites[site.index()].stack.is_none_or(|stack| history.stacks.is_truncated(stack));
-        let runs = outer.chunk_by(|a, b| foldable(a) && foldable(b)).chain(inner.chunks(1));
+        let runs = folded_runs(frames, |frame| self.fold && !self.frames[frame.index()].1);
         marker.then_some(&frames[..0]).into_iter().chain(runs).collect()
     }
 

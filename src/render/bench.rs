@@ -1,5 +1,6 @@
 //! The frame budget, measured at 1920×1080 from the GPU's own timestamps.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -40,6 +41,22 @@ pub struct Results {
     pub visible_nodes: usize,
     /// A tick and its upload, in a tree of a million nodes that all have width.
     pub million_nodes_cpu_ms: f64,
+}
+
+impl fmt::Display for Results {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} ({}), 1920×1080, medians", self.adapter, self.backend)?;
+        let bars = format!("{} eased bars, {:.2}× the bare draw", self.bars, self.bars_ms / self.bare_ms);
+        let rows = [
+            ("GPU", self.bars_ms, &*bars),
+            ("GPU", self.bare_ms, "the same rectangles, bare"),
+            ("GPU", self.frame_ms, "a whole frame, with labels, bloom and overlay"),
+            ("CPU", self.cpu_ms, &format!("a tick with {} nodes in sight", self.visible_nodes)),
+            ("CPU", self.upload_ms, "its instances"),
+            ("CPU", self.million_nodes_cpu_ms, "a tick and its instances in a tree of a million nodes"),
+        ];
+        rows.into_iter().try_for_each(|(unit, time, what)| write!(out, "\n{unit} {time:8.3} ms  {what}"))
+    }
 }
 
 pub fn run(gpu: &Gpu, bars: usize) -> Result<Results> {

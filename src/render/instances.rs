@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Gpu;
 use super::atlas::{Atlas, Glyph};
 use crate::model::Kind;
-use crate::scene::{Bar, Pose, Scene, label_text};
+use crate::scene::{Bar, Pose, Scene, label_text, ramp};
 
 /// A label fades in between these widths of its bar, in points.
 const LABEL_FROM: f32 = 26.0;
@@ -137,7 +137,6 @@ impl Instances {
             (Text::shape(&full, atlas), short.map(|short| Text::shape(&short, atlas)))
         });
         let (points, scale, [before, now]) = (scene.stage().graph.width, scene.stage().scale, &bar.poses);
-        let ramp = |value: f32, from: f32, to: f32| ((value - from) / (to - from)).clamp(0.0, 1.0);
         let shown =
             |pose: &Pose| ramp(pose.width * points, LABEL_FROM, LABEL_FULL) * (1.0 + 0.35 * pose.light.min(0.0));
         // Where the whole name no longer fits, the short form takes over, by way of a dip so that the two never overlap.

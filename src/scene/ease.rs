@@ -62,6 +62,11 @@ impl<const N: usize> Eased<N> {
     }
 }
 
+/// Goes evenly from 0 to 1 as `value` goes from `from` to `to`.
+pub fn ramp(value: f32, from: f32, to: f32) -> f32 {
+    ((value - from) / (to - from)).clamp(0.0, 1.0)
+}
+
 /// Rises smoothly from 0 to 1 as `x` does.
 pub fn smooth(x: f32) -> f32 {
     let x = x.clamp(0.0, 1.0);

@@ -18,6 +18,7 @@ pub use self::bar::{Bar, Pose};
 pub use self::camera::Camera;
 pub use self::director::Director;
 use self::ease::EPOCH;
+pub use self::ease::ramp;
 pub use self::inspect::{Details, label_text};
 use self::layout::Layout;
 pub use self::stage::{Rect, Stage};

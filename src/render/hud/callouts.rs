@@ -8,10 +8,9 @@ use super::theme::{self, GENERATIONS, INK, PANEL, RIM, SOFT, WARNING, code, pros
 use crate::analysis::leak::{Suspect, Verdict};
 use crate::analysis::{format, names};
 use crate::event::{GapCause, Nanos, SECOND, seconds};
-use crate::scene::{Bar, Scene, Width};
+use crate::scene::{Bar, Scene, Width, ramp};
 
 pub fn paint(painter: &Painter, scene: &Scene, time: Nanos, verdict: &Verdict) {
-    let ramp = |value: f32, from: f32, to: f32| ((value - from) / (to - from)).clamp(0.0, 1.0);
     let graph = area(scene.stage().graph);
     for bar in scene.bars().iter().filter(|bar| bar.poses[1].ridge[2] > 0.1 && bar.ridge_bytes[2] > 0.0) {
         let opacity = ramp(bar.poses[1].ridge[2], 0.15, 0.2) * ramp(bar.poses[1].top * graph.width(), 20.0, 32.0);
