@@ -179,7 +179,6 @@ pub fn a_process_is_waited_for(place: &Place) {
     );
     eventually("the recording to begin", || place.folder().join("out.cndr").exists());
     sleep(3.0);
-    // As the system does when memory runs out.
     target.child.kill().unwrap();
     assert_eq!(recorder.exit_code(), Some(0));
     let report = place.report("out.cndr");
@@ -190,6 +189,34 @@ pub fn a_process_is_waited_for(place: &Place) {
 #[test]
 fn wait_catches_a_process_as_it_starts_and_its_kill_leaves_a_whole_file() {
     Place::newest().iter().for_each(a_process_is_waited_for);
+}
+
+/// A control group under this process's own, whose members may take this many bytes and no swap.
+fn memory_limit(bytes: u64) -> Option<tempfile::TempDir> {
+    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
+    let own = |controller: &str| groups.lines().find_map(|line| Some(line.split_once(controller)?.1));
+    let (parent, [limit, swap]) = match own(":memory:") {
+        Some(own) => (format!("/sys/fs/cgroup/memory{own}"), ["memory.limit_in_bytes", "memory.swappiness"]),
+        None => (format!("/sys/fs/cgroup{}", own("0::")?), ["memory.max", "memory.swap.max"]),
+    };
+    let group = tempfile::tempdir_in(parent).ok()?;
+    _ = fs::write(group.path().join(swap), "0");
+    fs::write(group.path().join(limit), bytes.to_string()).ok().map(|()| group)
+}
+
+#[test]
+#[ignore = "long"]
+fn a_kill_for_memory_leaves_a_whole_named_recording_that_says_so() {
+    let Some((place, group)) = Place::newest().zip(needs("a memory control group", memory_limit(50_000_000))) else {
+        return;
+    };
+    let (mut target, pid) = place.workload("Native");
+    fs::write(group.path().join("cgroup.procs"), pid.to_string()).unwrap();
+    let report = place.record(&format!("{pid} --duration 120"));
+    assert_eq!(target.exit_code(), None);
+    fs::remove_dir(group.keep()).unwrap();
+    assert_eq!(report["ending"], "target was killed for memory");
+    assert_garbage(&report);
 }
 
 /// For each scenario: a link's kind and name that its first suspect's chain must begin with.
