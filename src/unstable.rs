@@ -16,3 +16,8 @@ pub use crate::model::{History, Model, Tick};
 pub use crate::recording::Writer;
 #[cfg(feature = "gui")]
 pub use crate::scene::{Scene, Stage, View};
+#[cfg(feature = "gui")]
+pub use crate::{
+    app::{Analyst, Opened, Player, Tab},
+    render::hud::theme::apply as apply_theme,
+};

@@ -7,6 +7,9 @@ const MAX_NESTING: usize = 8;
 
 /// Names are untrusted: control characters could steer a terminal, and direction marks could reorder a line.
 pub fn printable(text: &str) -> String {
+    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {

@@ -24,6 +24,11 @@ use self::desktop::host;
 pub use self::desktop::{Desktop, NoWindow, Opening};
 #[cfg(target_family = "wasm")]
 use self::web::host;
+#[cfg(feature = "unstable")]
+pub use self::{
+    analyst::{Analyst, Tab},
+    player::Player,
+};
 use crate::analysis::diff::Basis;
 use crate::event::Nanos;
 use crate::model::History;

@@ -51,7 +51,7 @@ impl Allocations {
             }
         };
         let selected = rows.iter().position(|row| self.selected.as_ref().is_none_or(|selected| *selected == row.name));
-        let state = (desk.version(), rows.len(), selected);
+        let state = (desk.study.version, rows.len(), selected);
         if let Some((row, touch)) = within(ui, "types", desk.main, |ui| self.list.show(ui, desk, &COLUMNS, state, cell))
         {
             self.selected = Some(rows[row].name.clone());

@@ -55,7 +55,7 @@ impl Collections {
         };
         let selected = rows.iter().position(|gc| self.selected.is_none_or(|number| number == gc.number));
         // The count is part of the version, since a live session's oldest collections can go at any time.
-        let state = (desk.version() << 32 | rows.len() as u64, rows.len(), selected);
+        let state = (desk.study.version << 32 | rows.len() as u64, rows.len(), selected);
         if let Some((row, _)) =
             within(ui, "collections", desk.main, |ui| self.list.show(ui, desk, &COLUMNS, state, cell))
         {

@@ -179,7 +179,7 @@ fn changes(ui: &mut Ui, desk: &mut Desk, diff: &Diff, list: &mut List, by_type: 
         (row, 3) => Cell::Figure(Some(row.change.after), format),
         (row, _) => Cell::count(Some(row.change.samples.iter().sum::<u64>() as f64)),
     };
-    let touched = list.show(ui, desk, &COLUMNS, (version + desk.search.version, rows.len(), None), cell);
+    let touched = list.show(ui, desk, &COLUMNS, (version, rows.len(), None), cell);
     desk.wishes
         .extend(touched.map(|(row, _)| if was { Wish::Type } else { Wish::Function }(rows[row].name.as_str().into())));
     u64::from(was != *by_type)

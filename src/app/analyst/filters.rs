@@ -2,7 +2,7 @@
 
 use egui::{ComboBox, Key, RichText, TextEdit, Ui, vec2};
 
-use super::study::Search;
+use super::search::Search;
 use crate::analysis::names;
 use crate::analysis::selection::Metric;
 use crate::app::keys;

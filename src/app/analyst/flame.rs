@@ -7,7 +7,8 @@ use egui::{Color32, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
 use super::Desk;
 use super::parts::{self, within};
-use super::study::{Kept, Search};
+use super::search::Search;
+use super::study::Kept;
 use crate::analysis::calls::{Call, Calls, ROOT};
 use crate::analysis::paths::{Name, Role};
 use crate::render::hud::theme::{self, INK, code};
@@ -171,7 +172,13 @@ impl FlameTab {
                 ui.label(egui::RichText::new("Click a bar to zoom, Esc to go back.").color(theme::FAINT));
             });
             let tip = |ui: &mut Ui, call: &Call| parts::facts(ui, desk, &call.counts);
-            self.flames[usize::from(inverted)].show(ui, desk.search, (calls, desk.version(), focus), &by_role, tip)
+            self.flames[usize::from(inverted)].show(
+                ui,
+                desk.search,
+                (calls, desk.study.version + desk.search.version, focus),
+                &by_role,
+                tip,
+            )
         });
         if let Some(side) = desk.side {
             parts::details(ui, desk, side, calls, focus);

@@ -102,7 +102,8 @@ impl Functions {
             0 => Cell::Text(names::printable(&rows[row].name), SOFT),
             _ => figure(selection, [&rows[row].own, &rows[row].total], column),
         };
-        if let Some((row, _)) = self.lists[1].show(ui, desk, &MODULE_COLUMNS, (desk.version(), rows.len(), None), cell)
+        if let Some((row, _)) =
+            self.lists[1].show(ui, desk, &MODULE_COLUMNS, (desk.study.version, rows.len(), None), cell)
         {
             (self.scope, self.selected, self.changes) =
                 (Scope::Module(rows[row].name.as_str().into()), None, self.changes + 1);
@@ -133,7 +134,7 @@ impl Functions {
         let selected = place.map(|place| rows[place]).or_else(|| all.iter().position(is_selected));
         let wishes = desk.wishes.len();
         if let Some((row, touch)) =
-            self.lists[0].show(ui, desk, &COLUMNS, (desk.version() + self.changes, rows.len(), place), cell)
+            self.lists[0].show(ui, desk, &COLUMNS, (desk.study.version + self.changes, rows.len(), place), cell)
         {
             let row = &all[rows[row]];
             self.selected = Some(row.method.name.clone());

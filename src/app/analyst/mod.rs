@@ -8,6 +8,7 @@ mod flame;
 mod functions;
 mod lanes;
 mod parts;
+mod search;
 mod source;
 mod study;
 mod table;
@@ -18,8 +19,9 @@ use std::sync::Arc;
 use egui::{Align, Color32, Layout, Rect, RichText, Sense, Ui, vec2};
 
 use self::parts::within;
+use self::search::Search;
 use self::source::Source;
-use self::study::{Search, Study};
+use self::study::Study;
 use super::keys::Action;
 use super::player::Player;
 use super::{Baseline, controls};
@@ -80,13 +82,6 @@ struct Desk<'a> {
     main: Rect,
     /// For details, unless the source pane has it.
     side: Option<Rect>,
-}
-
-impl Desk<'_> {
-    /// Changes whenever the rows of a table might.
-    fn version(&self) -> u64 {
-        self.study.version + self.search.version
-    }
 }
 
 #[derive(Default)]

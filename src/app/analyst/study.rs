@@ -1,13 +1,13 @@
 //! The figures that every tab starts from, worked out again only when they could have changed.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use web_time::{Duration, Instant};
 
 use crate::analysis::calls::Calls;
 use crate::analysis::format;
-use crate::analysis::paths::{Name, Paths};
+use crate::analysis::paths::Paths;
 use crate::analysis::selection::{Filter, Selection};
 use crate::analysis::summary::Summary;
 use crate::analysis::tables::Tables;
@@ -87,43 +87,5 @@ impl Study {
 
     pub fn calls(&self, inverted: bool) -> Calls {
         Calls::new(self.paths.clone(), None, &self.selection, inverted)
-    }
-}
-
-#[derive(Default)]
-pub struct Search {
-    pub version: u64,
-    /// In lower case.
-    wanted: String,
-    share: RefCell<Kept<u64, String>>,
-}
-
-impl Search {
-    pub fn set(&mut self, text: &str) {
-        (self.wanted, self.version) = (text.trim().to_lowercase(), self.version + 1);
-    }
-
-    pub fn is_on(&self) -> bool {
-        !self.wanted.is_empty()
-    }
-
-    /// In either spelling.
-    pub fn admits(&self, name: &Name) -> bool {
-        !self.is_on()
-            || name.raw.to_lowercase().contains(&self.wanted)
-            || name.display().to_lowercase().contains(&self.wanted)
-    }
-
-    pub fn share(&self, study: &Study) -> Option<String> {
-        let work = || {
-            let matches = Vec::from_iter(study.paths.names.iter().map(|name| self.admits(name)));
-            let (amount, all) = (study.calls(false).matching(&matches), study.selection.all.bytes);
-            format!(
-                "matches {}, {}",
-                format::percent(100.0 * amount / all.max(1.0)),
-                study.filter.metric.format(amount)
-            )
-        };
-        self.is_on().then(|| self.share.borrow_mut().get(study.version + self.version, work).clone())
     }
 }

@@ -1,8 +1,11 @@
 //! A table that sorts, and paints only the rows that are in sight.
 
+use std::rc::Rc;
+
 use egui::{Align2, Color32, Key, Painter, Pos2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
 use super::parts::{self, LINK};
+use super::search::Search;
 use super::study::Kept;
 use super::{Desk, Wish};
 use crate::analysis::diff::Change;
@@ -57,17 +60,16 @@ impl Cell {
     }
 
     /// Text rises and figures fall.
-    fn order(&self) -> (f64, String) {
+    fn order(&self, search: &Search) -> (f64, Option<Rc<str>>) {
         match self {
-            Self::Name(name) | Self::Type(name, ..) | Self::Branch(name, ..) => (0.0, name.display().to_lowercase()),
-            Self::Text(text, _) => (0.0, text.to_lowercase()),
-            Self::Source(source) => {
-                source.as_ref().map_or((1.0, String::new()), |source| (0.0, names::of_source(source)))
-            }
-            Self::Figure(value, _) => (-value.unwrap_or(-1.0), String::new()),
-            Self::Share(share) => (-share, String::new()),
-            Self::Error(counts) => (-counts.error() / counts.bytes.max(1.0), String::new()),
-            Self::Change(change) => (-change.difference(), String::new()),
+            Self::Name(name) | Self::Type(name, ..) | Self::Branch(name, ..) => (0.0, Some(search.spellings(name))),
+            Self::Text(text, _) => (0.0, Some(text.to_lowercase().into())),
+            Self::Source(Some(source)) => (0.0, Some(names::of_source(source).into())),
+            Self::Source(None) => (1.0, None),
+            Self::Figure(value, _) => (-value.unwrap_or(-1.0), None),
+            Self::Share(share) => (-share, None),
+            Self::Error(counts) => (-counts.error() / counts.bytes.max(1.0), None),
+            Self::Change(change) => (-change.difference(), None),
         }
     }
 
@@ -173,14 +175,26 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn sorted(&self, rows: impl Iterator<Item = usize>, cell: impl Fn(usize, usize) -> Cell) -> Vec<usize> {
+    pub fn sorted(
+        &self,
+        search: &Search,
+        rows: impl Iterator<Item = usize>,
+        cell: impl Fn(usize, usize) -> Cell,
+    ) -> Vec<usize> {
         let Some((column, turned)) = self.sort else { return rows.collect() };
-        let mut keyed: Vec<_> = rows.map(|row| (cell(row, column).order(), row)).collect();
-        keyed.sort_by(|(a, _), (b, _)| {
+        let keyed = |row| {
+            let (figure, text) = cell(row, column).order(search);
+            // Most texts differ in their first bytes, which are kept at hand.
+            let mut head = [0; 16];
+            head.iter_mut().zip(text.as_deref().unwrap_or_default().bytes()).for_each(|(place, byte)| *place = byte);
+            (figure, (u128::from_be_bytes(head), text), row)
+        };
+        let mut keyed = Vec::from_iter(rows.map(keyed));
+        keyed.sort_by(|a, b| {
             let order = a.0.total_cmp(&b.0).then_with(|| a.1.cmp(&b.1));
             if turned { order.reverse() } else { order }
         });
-        keyed.into_iter().map(|(_, row)| row).collect()
+        keyed.into_iter().map(|(.., row)| row).collect()
     }
 
     /// `selected` is a place in `rows`.
@@ -305,7 +319,8 @@ fn spans(columns: &[Column], room: Rect) -> Vec<egui::Rangef> {
 #[derive(Default)]
 pub struct List {
     pub table: Table,
-    rows: Kept<(u64, Sort), Vec<usize>>,
+    sorted: Kept<(u64, Sort), Vec<usize>>,
+    found: Kept<(u64, Sort, u64), Vec<usize>>,
 }
 
 impl List {
@@ -318,10 +333,19 @@ impl List {
         (version, count, selected): (u64, usize, Option<usize>),
         cell: impl Fn(usize, usize) -> Cell,
     ) -> Option<(usize, Touch)> {
-        let admitted = |&row: &usize| {
-            !desk.search.is_on() || self.table.deaf || cell(row, 0).name().is_none_or(|name| desk.search.admits(name))
+        let (search, sort) = (desk.search, self.table.sort);
+        let sorted = self.sorted.get((version, sort), || self.table.sorted(search, 0..count, &cell));
+        let find = || {
+            // Names lie in memory in the order of the rows, and are read much sooner in it.
+            let admitted =
+                Vec::from_iter((0..count).map(|row| cell(row, 0).name().is_none_or(|name| search.admits(name))));
+            sorted.iter().copied().filter(|&row| admitted[row]).collect()
         };
-        let rows = self.rows.get((version, self.table.sort), || self.table.sorted((0..count).filter(admitted), &cell));
+        let rows = if search.is_on() && !self.table.deaf {
+            self.found.get((version, sort, search.version), find)
+        } else {
+            &*sorted
+        };
         let place = selected.and_then(|selected| rows.iter().position(|&row| row == selected));
         self.table.show(ui, desk, columns, (rows, place), cell)
     }

@@ -42,8 +42,8 @@ fn key(calls: &Calls, node: usize) -> u64 {
 
 impl Tree {
     fn reveal(&mut self, calls: &Calls, node: usize) {
-        self.open.extend(calls.path(node).skip(1).map(|node| key(calls, node)));
-        (self.changes, self.table.seek) = (self.changes + 1, true);
+        let opened = calls.path(node).skip(1).filter(|&node| self.open.insert(key(calls, node))).count();
+        (self.changes, self.table.seek) = (self.changes + opened as u64, true);
     }
 
     /// Gives where it ends.
@@ -71,7 +71,9 @@ impl Tree {
                     let children = calls.children(node);
                     work.extend(
                         self.table
-                            .sorted(children, |node, column| cell(calls, selection, node, column, (0, None)))
+                            .sorted(desk.search, children, |node, column| {
+                                cell(calls, selection, node, column, (0, None))
+                            })
                             .into_iter()
                             .rev(),
                     );
