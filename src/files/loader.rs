@@ -73,9 +73,11 @@ impl Decoder {
         use std::io::{BufRead, BufReader};
         let (mut input, mut events) = (BufReader::with_capacity(PIECE, input), Vec::new());
         while let bytes @ [_, ..] = input.fill_buf()? {
-            self.push(bytes, &mut events)?;
-            input.consume(input.buffer().len());
-            let room = Vec::with_capacity(events.len());
+            // A recording's events take ten times its bytes, and should stay in the processor's cache.
+            let length = bytes.len().min(PIECE / 4);
+            self.push(&bytes[..length], &mut events)?;
+            input.consume(length);
+            let room = Vec::with_capacity(2 * events.len());
             take(std::mem::replace(&mut events, room))?;
             if let Kind::Trace(reader) = &mut self.0 {
                 reader.push_all(input, &mut take)?;

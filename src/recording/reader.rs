@@ -249,7 +249,7 @@ impl Stream {
 
     fn live(&mut self, live: &Live, out: &mut Vec<Event>) -> Option<()> {
         let mut fates = Fates { time: self.clock, ..Fates::default() };
-        for (sample, &stage) in live.samples.unpack()?.into_iter().zip(&live.stages) {
+        for (sample, &stage) in live.samples.unpack()?.zip(&live.stages) {
             let id = match self.known(sample.id) {
                 Some(id) => id,
                 None => self.sample(sample).inspect(|&sample| out.push(Event::Inherited(sample)))?.id,

@@ -89,22 +89,24 @@ impl Samples {
         columns
     }
 
-    /// `None` if the columns differ in length.
-    pub fn unpack(&self) -> Option<Vec<Sample>> {
+    /// `None` if a column is too short.
+    pub fn unpack(&self) -> Option<impl Iterator<Item = Sample>> {
+        let Self { ids, times, threads, heaps, sizes, weights, stacks, types } = self;
+        let lengths = [times.len(), threads.len(), heaps.len(), sizes.len(), weights.len(), stacks.len(), types.len()];
         let (mut id, mut time) = (0u64, 0u64);
-        let row = |(row, &step): (usize, &u64)| {
-            (id, time) = (id.wrapping_add(step), time.wrapping_add_signed(*self.times.get(row)?));
-            Some(Sample {
+        let row = move |row: usize| {
+            (id, time) = (id.wrapping_add(ids[row]), time.wrapping_add_signed(times[row]));
+            Sample {
                 id: SampleId(id),
                 time,
-                thread: *self.threads.get(row)?,
-                heap: *self.heaps.get(row)?,
-                size: *self.sizes.get(row)?,
-                weight: *self.weights.get(row)?,
-                stack: self.stacks.get(row)?.checked_sub(1).map(StackId),
-                ty: *self.types.get(row)?,
-            })
+                thread: threads[row],
+                heap: heaps[row],
+                size: sizes[row],
+                weight: weights[row],
+                stack: stacks[row].checked_sub(1).map(StackId),
+                ty: types[row],
+            }
         };
-        self.ids.iter().enumerate().map(row).collect()
+        lengths.iter().all(|&length| length >= ids.len()).then(|| (0..ids.len()).map(row))
     }
 }
