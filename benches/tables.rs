@@ -100,7 +100,8 @@ fn main() {
         against(&format!("{title}: a frame that moves a page, ms"), paging, FRAME);
         window.analyst.begin_search();
         window.frame(Vec::new());
-        let typing = ["k", "a", "b"].map(|letter| window.answer(vec![Input::Text(letter.into())]));
-        against(&format!("{title}: a letter of a search, ms"), typing.into_iter().fold(0.0, f64::max), AT_ONCE);
+        let [first, second, third] = ["k", "a", "b"].map(|letter| window.answer(vec![Input::Text(letter.into())]));
+        against(&format!("{title}: the first letter of a search, ms"), first, AT_ONCE);
+        against(&format!("{title}: a later letter, ms"), second.max(third), AT_ONCE);
     }
 }

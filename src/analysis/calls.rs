@@ -111,9 +111,9 @@ impl Calls {
         std::iter::successors(Some(node), |&node| (node != ROOT).then(|| self.nodes[node].parent))
     }
 
-    /// The deepest node that these names lead to from the root, passing over any that lead nowhere.
-    pub fn find<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> usize {
-        names.into_iter().fold(ROOT, |node, raw| {
+    /// The deepest node that these names lead to from `from`, passing over any that lead nowhere.
+    pub fn find<'a>(&mut self, from: usize, names: impl IntoIterator<Item = &'a str>) -> usize {
+        names.into_iter().fold(from, |node, raw| {
             let mut children = self.children(node);
             children.find(|&child| self.name(child).is_some_and(|name| &*name.raw == raw)).unwrap_or(node)
         })

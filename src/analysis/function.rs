@@ -25,13 +25,10 @@ pub fn surroundings(history: &History, selection: &Selection, name: &str) -> Sur
     let methods: Vec<_> = history.frames.iter().map(|frame| frame.symbol.method()).collect();
     let is_it: Vec<_> = methods.iter().map(|method| method.is_some_and(|method| &*method.name == name)).collect();
     let (mut sides, mut types) = ([BTreeMap::new(), BTreeMap::new()], BTreeMap::<TypeId, Counts>::new());
-    for (site, counts) in selection.used() {
+    for (site, counts) in selection.used().filter(|&(site, _)| history.inward(site).any(|frame| is_it[frame.index()])) {
         let frames = history.frames_of(site);
-        let mut places = (0..frames.len()).filter(|&place| is_it[frames[place].index()]).peekable();
-        if places.peek().is_some() {
-            types.entry(history.sites[site.index()].ty).or_default().add(counts);
-        }
-        for place in places {
+        types.entry(history.sites[site.index()].ty).or_default().add(counts);
+        for place in (0..frames.len()).filter(|&place| is_it[frames[place].index()]) {
             let named = |frame: &crate::event::FrameId| methods[frame.index()];
             let neighbours = [frames[..place].iter().rev().find_map(named), frames[place + 1..].iter().find_map(named)];
             for (side, method) in sides.iter_mut().zip(neighbours).filter_map(|(side, method)| Some((side, method?))) {

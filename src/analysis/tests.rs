@@ -70,7 +70,7 @@ fn call_trees_fold_invert_and_agree_with_callers() {
     let (history, selection) = shop();
     let hot = |fold, inverted| {
         let mut calls = Calls::new(super::paths::Paths::new(&[&history], fold).into(), None, &selection, inverted);
-        let node = calls.find(if inverted { vec![] } else { vec!["System.Run", "App.Main", "Web.Out.Send"] });
+        let node = calls.find(ROOT, if inverted { vec![] } else { vec!["System.Run", "App.Main", "Web.Out.Send"] });
         let path = calls.hot_path(node).into_iter().filter(|&node| node != ROOT);
         path.map(|node| calls.name(node).unwrap().display()).collect::<Vec<_>>().join(" ")
     };

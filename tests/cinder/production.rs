@@ -211,7 +211,7 @@ fn a_kill_for_memory_leaves_a_whole_named_recording_that_says_so() {
         return;
     };
     let (mut target, pid) = place.workload("Native");
-    fs::write(group.path().join("cgroup.procs"), pid.to_string()).unwrap();
+    fs::write(group.path().join("cgroup.procs"), &pid).unwrap();
     let report = place.record(&format!("{pid} --duration 120"));
     assert_eq!(target.exit_code(), None);
     fs::remove_dir(group.keep()).unwrap();

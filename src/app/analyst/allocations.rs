@@ -29,6 +29,8 @@ pub struct Allocations {
     pub selected: Option<Arc<str>>,
     list: List,
     calls: Kept<u64, Calls>,
+    /// The selected type's place in the calls.
+    root: Kept<(u64, Arc<str>), usize>,
     backtrace: Tree,
     /// The type that the backtrace was last opened for, and the path selected in it.
     traced: Vec<Arc<str>>,
@@ -50,7 +52,7 @@ impl Allocations {
                 _ => Cell::count(Some(counts.samples as f64)),
             }
         };
-        let selected = rows.iter().position(|row| self.selected.as_ref().is_none_or(|selected| *selected == row.name));
+        let selected = self.list.find(self.selected.as_deref(), rows.len(), |row| &rows[row].name);
         let state = (desk.study.version, rows.len(), selected);
         if let Some((row, touch)) = within(ui, "types", desk.main, |ui| self.list.show(ui, desk, &COLUMNS, state, cell))
         {
@@ -64,12 +66,12 @@ impl Allocations {
 
     fn details(&mut self, ui: &mut Ui, desk: &mut Desk, row: &TypeRow) {
         let calls = self.calls.get(desk.study.version, || desk.study.calls(true));
-        let root = calls.find([&*row.name]);
+        let root = *self.root.get((desk.study.version, row.name.clone()), || calls.find(ROOT, [&*row.name]));
         if self.traced.first() != Some(&row.name) {
             self.backtrace.expand_hot_path(calls, root);
             (self.traced, self.backtrace.table.deaf, self.list.table.seek) = (vec![row.name.clone()], true, true);
         }
-        let node = calls.find(self.traced.iter().map(|name| &**name));
+        let node = calls.find(root, self.traced[1..].iter().map(|name| &**name));
         parts::title(ui, &parts::type_name(&row.name));
         let chains = desk.history.retention.iter().flat_map(|snapshot| &snapshot.chains);
         let of_type = chains.filter(|chain| chain.links.last().is_some_and(|link| link.name == row.name));

@@ -9,7 +9,7 @@ use super::parts::{self, within};
 use super::study::{Kept, Known};
 use super::table::{Cell, Column, List};
 use super::{Desk, Wish};
-use crate::analysis::calls::{Call, Calls};
+use crate::analysis::calls::{Call, Calls, ROOT};
 use crate::analysis::diff::{Basis, Change, Diff, Side};
 use crate::analysis::format;
 use crate::analysis::paths::Paths;
@@ -110,7 +110,7 @@ impl DiffTab {
                 }
                 parts::fact(ui, change.word(), RichText::new(change.text()).color(tint(&change).unwrap_or(SOFT)));
             };
-            let focus = calls.find(self.zoom.iter().map(|name| &**name));
+            let focus = calls.find(ROOT, self.zoom.iter().map(|name| &**name));
             if let Some(node) =
                 self.flame.show(ui, desk.search, (calls, version + desk.search.version, focus), &style, tip)
             {

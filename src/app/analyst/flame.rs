@@ -159,7 +159,7 @@ impl FlameTab {
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
         let (inverted, zoom) = (self.inverted, self.zoom(desk.selected).clone());
         let calls = self.calls.get((desk.study.version, inverted), || desk.study.calls(inverted));
-        let focus = calls.find(zoom.iter().map(|name| &**name));
+        let focus = calls.find(ROOT, zoom.iter().map(|name| &**name));
         let clicked = within(ui, "flame", desk.main, |ui| {
             ui.horizontal(|ui| {
                 let button = ui

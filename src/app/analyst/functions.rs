@@ -128,10 +128,10 @@ impl Functions {
             (row, 6) => Cell::Source(row.source.clone()),
             (row, _) => figure(selection, [&row.own, &row.total], column),
         };
-        let is_selected =
-            |row: &FunctionRow| self.selected.as_ref().is_none_or(|selected| *selected == row.method.name);
-        let place = rows.iter().position(|&row| is_selected(&all[row]));
-        let selected = place.map(|place| rows[place]).or_else(|| all.iter().position(is_selected));
+        let (list, wanted) = (&self.lists[0], self.selected.as_deref());
+        let place = list.find(wanted, rows.len(), |place| &all[rows[place]].method.name);
+        let selected = place.map(|place| rows[place]);
+        let selected = selected.or_else(|| list.find(wanted, all.len(), |row| &all[row].method.name));
         let wishes = desk.wishes.len();
         if let Some((row, touch)) =
             self.lists[0].show(ui, desk, &COLUMNS, (desk.study.version + self.changes, rows.len(), place), cell)

@@ -321,9 +321,17 @@ pub struct List {
     pub table: Table,
     sorted: Kept<(u64, Sort), Vec<usize>>,
     found: Kept<(u64, Sort, u64), Vec<usize>>,
+    /// The row that was last selected, which is looked at before all others.
+    likely: usize,
 }
 
 impl List {
+    /// The row with the `wanted` name, or with none wanted, the first.
+    pub fn find<'a>(&self, wanted: Option<&str>, count: usize, name: impl Fn(usize) -> &'a str) -> Option<usize> {
+        let mut rows = wanted.and(Some(self.likely).filter(|&row| row < count)).into_iter().chain(0..count);
+        rows.find(|&row| wanted.is_none_or(|wanted| name(row) == wanted))
+    }
+
     /// `version` changes whenever the `count` rows do.
     pub fn show(
         &mut self,
@@ -347,6 +355,8 @@ impl List {
             &*sorted
         };
         let place = selected.and_then(|selected| rows.iter().position(|&row| row == selected));
-        self.table.show(ui, desk, columns, (rows, place), cell)
+        let touched = self.table.show(ui, desk, columns, (rows, place), cell);
+        self.likely = touched.map(|touched| touched.0).or(selected).unwrap_or(0);
+        touched
     }
 }

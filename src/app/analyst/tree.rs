@@ -131,7 +131,7 @@ pub struct TreeTab {
 impl TreeTab {
     pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
         let calls = self.calls.get(desk.study.version, || desk.study.calls(false));
-        let mut selected = calls.find(desk.selected.iter().map(|name| &**name));
+        let mut selected = calls.find(ROOT, desk.selected.iter().map(|name| &**name));
         if self.revealed.is_none() && selected == ROOT {
             self.tree.expand_hot_path(calls, ROOT);
         }
