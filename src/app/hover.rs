@@ -7,7 +7,7 @@ use super::player::Player;
 use crate::analysis::format;
 use crate::analysis::names::clipped;
 use crate::event::Survivors;
-use crate::model::{NodeId, Tick};
+use crate::model::{Kind, NodeId, Tick};
 use crate::render::hud::{self, theme};
 use crate::scene::{Details, Scene};
 
@@ -74,7 +74,8 @@ fn card(ui: &mut Ui, scene: &Scene, details: &Details) {
             ),
         ),
     ];
-    if !scene.history().cpu.is_empty() {
+    let can_run = model.tree.node(details.node).kind != Kind::Type || tally.samples == 0;
+    if can_run && !scene.history().cpu.is_empty() {
         let cpu = share(model.cpu(details.node).into(), model.cpu(NodeId::ROOT).into());
         rows.push(("CPU", format!("{cpu} of recent time in managed code, sampled")));
     }

@@ -144,7 +144,9 @@ pub fn marks(painter: &Painter, history: &History, axis: Axis, band: Rangef) {
         if left >= named_to {
             let name = theme::fitted(painter, names::printable(&mark.name), code(10.0), MARK, 140.0, 1);
             named_to = left + name.size().x + 24.0;
-            painter.galley(pos2(left, band.max), name, MARK);
+            let plate = Rect::from_min_size(pos2(left, band.max), name.size());
+            painter.rect_filled(plate.expand2(vec2(2.0, 0.0)), 2.0, PANEL.gamma_multiply(0.85));
+            painter.galley(plate.min, name, MARK);
         }
         rest = &rest[rest.partition_point(|other| axis.x(other.start) < left + 3.0)..];
     }
