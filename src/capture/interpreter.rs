@@ -22,6 +22,8 @@ const MOST_THREADS: usize = 4096;
 pub struct Source {
     pub number: u32,
     pub role: Role,
+    /// It asked for allocations. One that did not can still get an event meant for the session that closed before it.
+    pub samples: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,7 +139,9 @@ impl Interpreter {
 
     fn event(&mut self, source: Source, origin: Origin, payload: Payload, out: &mut Vec<Event>) {
         match payload {
-            Payload::Allocation(object) if !self.full => self.allocation(source, origin, &object, out),
+            Payload::Allocation(object) if source.samples && !self.full => {
+                self.allocation(source, origin, &object, out)
+            }
             Payload::Object { address, ty, size } if self.full => self.object(source, origin, [address, ty, size], out),
             Payload::Allocation(_) | Payload::Object { .. } => {}
             Payload::Types(types) => _ = self.types.learn(types),

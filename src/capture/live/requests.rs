@@ -38,6 +38,10 @@ pub fn main(sampling: bool, survivors: bool, options: &Options) -> Request {
     Request { keywords: base.keywords | PRECOMPILED_ENTRIES | if survivors { SURVIVOR_RANGES } else { 0 }, ..base }
 }
 
+pub fn samples(request: Request) -> bool {
+    request.keywords & GC != 0 && request.level == VERBOSE
+}
+
 /// What the main session asks of other providers.
 pub fn others(options: &Options) -> Vec<Other> {
     /// Gives each Start and Stop the id of its activity, by which they are paired across threads.

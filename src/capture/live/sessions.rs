@@ -158,7 +158,8 @@ impl Sessions {
 
     /// Opens a session for what opening or stopping it does.
     fn brief(&mut self, request: Request, patience: Duration) {
-        let source = self.next_source(if request == requests::SNAPSHOT { Role::Snapshot } else { Role::Rundown });
+        let role = if request == requests::SNAPSHOT { Role::Snapshot } else { Role::Rundown };
+        let source = self.next_source(role, request);
         if !self.silent
             && let Ok(session) = Session::open(&self.endpoint, source, (request, &[]), &self.queue, patience)
         {
@@ -171,13 +172,13 @@ impl Sessions {
         }
     }
 
-    fn next_source(&mut self, role: Role) -> Source {
+    fn next_source(&mut self, role: Role, request: Request) -> Source {
         self.opened += 1;
-        Source { number: self.opened, role }
+        Source { number: self.opened, role, samples: requests::samples(request) }
     }
 
     fn open(&mut self, role: Role, request: Request) -> Result<Session, ipc::Error> {
-        let source = self.next_source(role);
+        let source = self.next_source(role, request);
         let others = if role == Role::Main { requests::others(&self.options) } else { Vec::new() };
         let session = Session::open(&self.endpoint, source, (request, &others), &self.queue, PATIENCE);
         self.silent = session.is_err();

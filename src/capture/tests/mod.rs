@@ -1,5 +1,6 @@
 //! Made-up streams in, histories out. The layouts here are written from the runtime's documentation.
 
+mod sessions;
 mod streams;
 mod survivors;
 mod symbols;
