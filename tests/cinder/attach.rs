@@ -159,11 +159,12 @@ fn an_idle_target_is_no_error() {
 #[test]
 fn a_budget_samples_in_windows_and_rates_use_the_covered_time() {
     for runtime in runtimes() {
-        let mut target = runtime.workload("shares 400");
-        let (report, counted) = (record(&target, "--duration 8 --budget 1% --survivors on"), target.numbers());
+        // Even on a quick machine, sampling all of this costs four times the budget.
+        let mut target = runtime.workload("shares 800");
+        let (report, counted) = (record(&target, "--duration 8 --budget 0.5% --survivors on"), target.numbers());
         let (covered, gaps) = (number(&report["covered_s"]), report["gaps"].as_array().unwrap());
         assert!(
-            covered > 0.1 && covered < 6.0 && gaps.iter().all(|gap| gap["cause"] == "budget"),
+            covered > 0.05 && covered < 6.0 && gaps.iter().all(|gap| gap["cause"] == "budget"),
             "{covered} {gaps:?}"
         );
         let unsampled: f64 = gaps.iter().map(|gap| number(&gap["to_s"]) - number(&gap["from_s"])).sum();

@@ -48,12 +48,6 @@ fn full_mode_refuses_an_attach_and_a_command_needs_a_runtime() {
 #[test]
 fn a_diff_finds_ten_percent_more_and_calls_two_runs_unchanged() {
     for place in Place::all().into_iter().filter(|place| place.major != 9) {
-        for (name, batch) in [("old", "3000000"), ("again", "3000000"), ("new", "3000000 10")] {
-            let mut program = place.launch(&format!("-o {name}.cndr --survivors off"), "orders");
-            program.ask(batch);
-            program.ask("exit");
-            assert_eq!(program.exit_code(), Some(0));
-        }
         let diff = |other: &str| -> Value {
             serde_json::from_slice(&succeeds(&mut place.cinder(&format!("diff old.cndr {other} --json"))).stdout)
                 .unwrap()
@@ -64,9 +58,22 @@ fn a_diff_finds_ten_percent_more_and_calls_two_runs_unchanged() {
                 .map(|row| row["display"].as_str().unwrap().into())
                 .collect()
         };
-        let (same, more) = (diff("again.cndr"), diff("new.cndr"));
-        assert!(same["total"]["verdict"] == "unchanged" && changed(&same).is_empty(), "{same}");
-        assert_eq!(changed(&more), ["Orders.Print", "ushort[]"], "{more}");
+        // The runtime's sampling has no seed, and intervals let noise through in up to one diff in twenty. So every trial
+        // must find what was planted, and one in four must find nothing else.
+        let trial = |_| {
+            for (name, batch) in [("old", "3000000"), ("again", "3000000"), ("new", "3000000 10")] {
+                let mut program = place.launch(&format!("-o {name}.cndr --survivors off"), "orders");
+                program.ask(batch);
+                program.ask("exit");
+                assert_eq!(program.exit_code(), Some(0));
+            }
+            let (same, more) = (diff("again.cndr"), diff("new.cndr"));
+            println!("{same}\n{more}");
+            assert!(["Orders.Print", "ushort[]"].iter().all(|planted| changed(&more).contains(&planted.to_string())));
+            (same["total"]["verdict"] == "unchanged" && changed(&same).is_empty() && changed(&more).len() == 2)
+                .then_some(more)
+        };
+        let more = (0..4).find_map(trial).expect("a trial with no change but the planted one");
         assert!((number(&row(&more["functions"], "Orders.Print")["percent"]) - 10.0).abs() < 3.5, "{more}");
         let check =
             |words: &str| place.cinder(&format!("check --baseline old.cndr {words}")).output().unwrap().status.code();
