@@ -11,12 +11,12 @@ static class Growth
 
     static readonly List<object> ballast = new();
 
-    /// <param name="name">A method of <see cref="Leaks"/> or <see cref="LookAlikes"/>.</param>
+    /// <param name="name">A method of <see cref="Leaks"/>, <see cref="QuietLeaks"/> or <see cref="LookAlikes"/>.</param>
     /// <param name="megabytes">How much of the heap to fill with small objects first.</param>
     public static Func<string, string?> Start(string name, double megabytes)
     {
         Fill(megabytes);
-        var method = typeof(Leaks).GetMethod(name) ?? typeof(LookAlikes).GetMethod(name);
+        var method = typeof(Leaks).GetMethod(name) ?? typeof(QuietLeaks).GetMethod(name) ?? typeof(LookAlikes).GetMethod(name);
         var step = method?.CreateDelegate<Action<long>>() ?? throw new ArgumentException($"no scenario is named {name}");
         Program.Repeat(100, count =>
         {

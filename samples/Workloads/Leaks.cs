@@ -33,6 +33,45 @@ static class Leaks
         Changed += () => state[0]++;
     }
 
+    sealed class Publisher
+    {
+        public event Action? Published;
+
+        public void Publish() => Published?.Invoke();
+    }
+
+    sealed class Subscriber
+    {
+        readonly int[] state = new int[2000];
+
+        public void Notice() => state[0]++;
+    }
+
+    /// <summary>The way to the leak passes through two unrelated arrays of objects: the list's, and the event's.</summary>
+    [MethodImpl(OwnFrame)]
+    public static void ListedPublisher(long count)
+    {
+        if (count == 0)
+        {
+            list.Add(new Publisher());
+        }
+        ((Publisher)list[0]).Published += new Subscriber().Notice;
+    }
+
+    static class Registry<T>
+    {
+        public static readonly List<T> Entries = new();
+    }
+
+    [MethodImpl(OwnFrame)]
+    public static void GenericStatic(long _) => Registry<byte[]>.Entries.Add(new byte[5000]);
+
+    [ThreadStatic]
+    static List<byte[]>? threadsOwn;
+
+    [MethodImpl(OwnFrame)]
+    public static void ThreadStatic(long _) => (threadsOwn ??= new()).Add(new byte[5000]);
+
     [MethodImpl(OwnFrame)]
     public static void UnboundedCache(long _) => sessions[Guid.NewGuid()] = new string('s', random.Next(2000, 4000));
 

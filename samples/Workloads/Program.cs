@@ -25,6 +25,9 @@ static class Program
             "dynamic" => Dynamic.Start(),
             "fates" => Fates.Start(),
             "orders" => Orders.Start(),
+            "bursts" => Bursts.Start(),
+            "awaits" => Awaits.Start(),
+            "oddities" => Oddities.Start(),
             "work" => Work.Start(number),
             var name => Growth.Start(name, number),
         };
