@@ -68,8 +68,9 @@ fn session(length: Nanos, mut take: impl FnMut(Vec<Event>)) {
 }
 
 fn recorder(path: &Path, keep: Option<Nanos>) -> impl FnMut(&[Event]) + use<> {
-    let mut writer =
-        Writer::new(Tape::new(Output::create(path).expect("a file"), Limits { keep, bytes: None }).expect("a tape"));
+    let mut writer = Writer::new(
+        RecordingFile::new(Output::create(path).expect("a file"), Limits { keep, bytes: None }).expect("a file"),
+    );
     move |events| events.iter().for_each(|event| writer.push(event).expect("room on the disk"))
 }
 

@@ -8,6 +8,7 @@
 mod analysis;
 #[cfg(feature = "gui")]
 mod app;
+mod bytes;
 mod capture;
 #[cfg(not(target_family = "wasm"))]
 mod cli;
@@ -21,6 +22,10 @@ mod recording;
 mod render;
 #[cfg(feature = "gui")]
 mod scene;
+#[cfg(not(target_family = "wasm"))]
+mod session;
+#[cfg(not(target_family = "wasm"))]
+mod target;
 #[cfg(test)]
 mod testing;
 #[cfg(feature = "unstable")]

@@ -1,3 +1,6 @@
+#[cfg(not(target_family = "wasm"))]
+mod allocator;
+
 fn main() -> std::process::ExitCode {
     // Mesa's device-selection layer prints "error: XDG_RUNTIME_DIR is invalid" where there is no desktop to ask.
     if cfg!(all(target_os = "linux", feature = "gui")) && std::env::var_os("XDG_RUNTIME_DIR").is_none() {

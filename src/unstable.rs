@@ -5,17 +5,17 @@ pub use crate::analysis::selection::{Filter, Metric, Selection};
 pub use crate::analysis::tables::Tables;
 #[cfg(feature = "gui")]
 pub use crate::analysis::{calls::Calls, paths::Paths};
-pub use crate::capture::ipc::{parse_process_info, read_reply};
 pub use crate::capture::nettrace::builder::{Builder, Bytes, Dialect};
 pub use crate::capture::nettrace::{EventKind, Provider};
 pub use crate::capture::snapshot::Snapshot;
 pub use crate::capture::types::Types;
 pub use crate::event::*;
-pub use crate::files::{Decoder, Limits, Loader, Output, Tape, load};
+pub use crate::files::{Decoder, Limits, Loader, Output, RecordingFile, load};
 pub use crate::model::{History, Model, Tick};
 pub use crate::recording::Writer;
 #[cfg(feature = "gui")]
 pub use crate::scene::{Scene, Stage, View};
+pub use crate::target::ipc::{parse_process_info, read_reply};
 #[cfg(feature = "gui")]
 pub use crate::{
     app::{Analyst, Opened, Player, Tab},

@@ -24,6 +24,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             &mut types,
         );
     }
-    snapshot.finish(0, &types);
+    _ = snapshot.finish(&types);
     cinder_fuzz::open(&trace.finish());
 });

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::error::NINETY_FIVE;
+use super::gaps::Total;
 use super::groups::blamed;
-use super::selection::{Counts, Filter, NINETY_FIVE, Selection};
+use super::selection::{Counts, Filter, Selection};
 use super::summary::Summary;
 use super::{format, names, tables};
 use crate::event::{Ending, Mode, Nanos, seconds};
@@ -14,6 +16,9 @@ use crate::model::History;
 const SMALLEST_CHANGE: f64 = 0.02;
 /// A row's change also has to be this share of all bytes.
 const SMALLEST_SHARE: f64 = 0.002;
+/// Ticks that fall in step with a program have given a row five times its bytes, so any change of up to this share of
+/// the larger side can be theirs.
+const TICKS_CAN_MOVE: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Basis {
@@ -51,7 +56,10 @@ impl Basis {
 pub struct Side {
     pub selection: Selection,
     pub covered: Nanos,
+    pub duration: Nanos,
     pub events_lost: u64,
+    total: Option<Total>,
+    shortfall: Option<&'static str>,
     pub mode: Option<Mode>,
     /// From the program's start to its exit.
     is_whole_run: bool,
@@ -74,6 +82,9 @@ impl Side {
         Self {
             selection,
             covered: summary.covered,
+            duration: summary.duration(),
+            total: summary.total,
+            shortfall: history.shortfall(&filter.span),
             events_lost: summary.events_lost,
             mode: history.mode,
             is_whole_run,
@@ -90,7 +101,7 @@ impl Side {
     pub fn estimate(&self, counts: &Counts, basis: Basis) -> (f64, f64) {
         let all = &self.selection.all;
         let scale = match basis {
-            Basis::Rate => 1.0 / seconds(self.covered.max(1)),
+            Basis::Rate => 1.0 / seconds(self.duration.max(1)),
             Basis::Share => 1.0 / all.bytes.max(1.0),
             Basis::Total => 1.0,
         };
@@ -101,7 +112,13 @@ impl Side {
         } else {
             counts.variance
         };
-        (counts.bytes * scale, variance * scale * scale)
+        // What the gaps leave open is a share of every row.
+        let open = self
+            .total
+            .filter(|total| total.is_counted && basis != Basis::Share)
+            .map_or(0.0, |total| total.guessed.max(total.at_most_more.unwrap_or(0.0)) / total.bytes.max(1.0));
+        let unknown = (open * counts.bytes + counts.maybe_unused) / NINETY_FIVE;
+        (counts.bytes * scale, (variance + unknown * unknown) * scale * scale)
     }
 }
 
@@ -224,7 +241,14 @@ impl Diff {
                 (side.events_lost > 0)
                     .then(|| format!("{} lost in the recording {which}", format::counted(side.events_lost, "event"))),
             );
-            warnings.extend((side.covered == 0).then(|| format!("no time was sampled in the recording {which}")));
+            if side.covered == 0 {
+                warnings.push(format!("no time was sampled in the recording {which}"));
+            } else if side.total.is_some_and(|total| total.at_most_more.is_none()) {
+                warnings.push(format!("the recording {which} has gaps that no count of the collector's covers"));
+            }
+            if let Some(shortfall) = side.shortfall {
+                warnings.push(format!("in the recording {which}, {shortfall}"));
+            }
         }
         warnings
     }
@@ -232,9 +256,25 @@ impl Diff {
 
 fn change(sides: &[Side; 2], counts: [&Counts; 2], basis: Basis, reach: f64) -> Change {
     let [(before, first), (after, second)] = [0, 1].map(|side| sides[side].estimate(counts[side], basis));
-    let (margin, whole) = (reach * (first + second).sqrt(), sides[0].estimate(&sides[0].selection.all, basis).0);
+    let bias = share_that_ticks_could_move(sides, counts, basis) * before.max(after);
+    let margin = reach * (first + second).sqrt() + bias;
+    let whole = sides[0].estimate(&sides[0].selection.all, basis).0;
     let is_real = (after - before).abs() > margin.max(SMALLEST_CHANGE * before).max(SMALLEST_SHARE * whole);
     let ratio_margin =
-        if before > 0.0 { reach * (second + first * (after / before).powi(2)).sqrt() / before } else { 0.0 };
+        if before > 0.0 { (reach * (second + first * (after / before).powi(2)).sqrt() + bias) / before } else { 0.0 };
     Change { before, after, margin, ratio_margin, samples: counts.map(|counts| counts.samples), is_real }
+}
+
+/// Any change to a program can change its rhythm, and so move ticks between rows whose code is the same. But ticks have
+/// the total right. So a row is in doubt only as far as its change differs from the total's, which is what the rest lost
+/// or gained. Gives that as a share of the row's larger side.
+fn share_that_ticks_could_move(sides: &[Side; 2], counts: [&Counts; 2], basis: Basis) -> f64 {
+    if sides.iter().all(|side| side.mode != Some(Mode::Tick)) {
+        return 0.0;
+    }
+    let figure = |side: usize, counts: &Counts| sides[side].estimate(counts, Diff::whole(basis)).0;
+    let [before, after] = [0, 1].map(|side| figure(side, counts[side]));
+    let [all_before, all_after] = [0, 1].map(|side| figure(side, &sides[side].selection.all));
+    let rests_change = (all_after - after) - (all_before - before);
+    (rests_change.abs() / before.max(after).max(f64::MIN_POSITIVE)).min(TICKS_CAN_MOVE)
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::names;
 use super::selection::{Counts, Selection};
 use crate::event::{Frame, FrameId, Nanos, SourceLine, TypeId};
-use crate::model::{History, SiteId, is_users};
+use crate::model::{History, Origin, SiteId, is_users};
 
 pub const UNKNOWN_MODULE: &str = "(unknown module)";
 
@@ -24,6 +24,13 @@ pub fn blamed(history: &History, site: SiteId) -> Option<FrameId> {
     let mut inward = history.inward(site);
     let frame = |id: &FrameId| &history.frames[id.index()];
     inward.clone().find(|id| is_users(frame(id))).or_else(|| inward.find(|id| frame(id).symbol.method().is_some()))
+}
+
+/// Whether code with no name lies between a site's allocation and the frame that it is blamed on.
+pub fn is_blamed_through_unnamed(history: &History, site: SiteId) -> bool {
+    let blamed = blamed(history, site);
+    let mut inside = history.inward(site).take_while(|&frame| Some(frame) != blamed);
+    blamed.is_some() && inside.any(|frame| history.frames[frame.index()].symbol.method().is_none())
 }
 
 fn largest_first(groups: impl IntoIterator<Item = Group>) -> Vec<Group> {
@@ -115,7 +122,47 @@ pub struct TopPath<'a> {
     /// The last few of the user's methods, innermost first.
     pub methods: Vec<&'a str>,
     pub source: Option<&'a SourceLine>,
+    /// Code with no name lies between the allocation and the first of the methods.
+    pub through_unnamed: bool,
+    /// The last of the methods was resumed, and has no caller.
+    pub is_resumed: bool,
     pub counts: Counts,
+}
+
+/// What a top path is known by.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct PathKey {
+    ty: TypeId,
+    /// Innermost first. The first stands for its line, and the others for their methods.
+    frames: [Option<FrameId>; 3],
+    through_unnamed: bool,
+    is_resumed: bool,
+}
+
+/// A named frame, with the first of all frames that have its method, and that have its line.
+#[derive(Clone, Copy)]
+struct NamedFrame {
+    is_users: bool,
+    method: FrameId,
+    line: FrameId,
+}
+
+fn path_key(history: &History, named: &[Option<NamedFrame>], site: SiteId, only_users: bool) -> PathKey {
+    let ty = history.sites[site.index()].ty;
+    let mut key = PathKey { ty, frames: [None; 3], through_unnamed: false, is_resumed: false };
+    let mut depth = 0;
+    for frame in history.inward(site).map(|frame| named[frame.index()]) {
+        match frame {
+            None => key.through_unnamed |= depth == 0,
+            Some(frame) if only_users && !frame.is_users => {}
+            Some(_) if depth == key.frames.len() => return key,
+            Some(frame) => {
+                key.frames[depth] = Some(if depth == 0 { frame.line } else { frame.method });
+                depth += 1;
+            }
+        }
+    }
+    PathKey { is_resumed: history.origin(site) == Origin::Resumed, ..key }
 }
 
 /// The `sorted` largest come first, in order, and the rest in none.
@@ -124,38 +171,38 @@ pub fn top_paths<'a>(
     selection: &Selection,
     sorted: usize,
 ) -> impl ExactSizeIterator<Item = TopPath<'a>> + use<'a> {
-    type Path = [Option<FrameId>; 3];
     let symbol = move |frame: FrameId| &history.frames[frame.index()].symbol;
-    // For each named frame: whether it is the user's, the first frame of its method, and the first of its line.
-    let (mut methods, mut lines) = (FxHashMap::default(), FxHashMap::default());
-    let steps = Vec::from_iter(history.frames.iter().zip((0..).map(FrameId)).map(|(frame, id)| {
+    let mut methods = FxHashMap::default();
+    let mut lines = FxHashMap::default();
+    let named = Vec::from_iter(history.frames.iter().zip((0..).map(FrameId)).map(|(frame, id)| {
         let method = *methods.entry(&*frame.symbol.method()?.name).or_insert(id);
         let line = frame.symbol.source().map(|source| (&*source.file, source.line));
-        Some((is_users(frame), method, *lines.entry((method, line)).or_insert(id)))
+        Some(NamedFrame { is_users: is_users(frame), method, line: *lines.entry((method, line)).or_insert(id) })
     }));
-    let mut sums = FxHashMap::<(TypeId, Path), Counts>::default();
+    let mut sums = FxHashMap::<PathKey, Counts>::default();
     for (site, counts) in selection.used() {
-        let path = |only_users: bool| -> Path {
-            let mut inward =
-                history.inward(site).filter_map(|frame| steps[frame.index()]).filter(|step| step.0 || !only_users);
-            std::array::from_fn(|depth| inward.next().map(|(_, method, line)| if depth == 0 { line } else { method }))
-        };
-        let path = Some(path(true)).filter(|path| path[0].is_some()).unwrap_or_else(|| path(false));
-        sums.entry((history.sites[site.index()].ty, path)).or_default().add(counts);
+        let mut key = path_key(history, &named, site, true);
+        if key.frames[0].is_none() {
+            key = path_key(history, &named, site, false);
+        }
+        sums.entry(key).or_default().add(counts);
     }
-    let names = move |path: Path| path.map(|step| Some(&*symbol(step?).method()?.name));
-    let order = |((a, a_path), of_a): &((TypeId, Path), Counts), ((b, b_path), of_b): &((TypeId, Path), Counts)| {
-        of_b.bytes.total_cmp(&of_a.bytes).then_with(|| (a, names(*a_path), a_path).cmp(&(b, names(*b_path), b_path)))
+    let names = move |key: &PathKey| key.frames.map(|frame| Some(&*symbol(frame?).method()?.name));
+    let order = |(a, of_a): &(PathKey, Counts), (b, of_b): &(PathKey, Counts)| {
+        of_b.bytes.total_cmp(&of_a.bytes).then_with(|| (a.ty, names(a), a).cmp(&(b.ty, names(b), b)))
     };
-    let (sorted, mut sums) = (sorted.min(sums.len()), Vec::from_iter(sums));
+    let mut sums = Vec::from_iter(sums);
+    let sorted = sorted.min(sums.len());
     if sorted < sums.len() {
         sums.select_nth_unstable_by(sorted, order);
     }
     sums[..sorted].sort_unstable_by(order);
-    sums.into_iter().map(move |((ty, path), counts)| TopPath {
-        ty,
-        methods: names(path).into_iter().flatten().collect(),
-        source: path[0].and_then(|frame| symbol(frame).source()),
+    sums.into_iter().map(move |(key, counts)| TopPath {
+        ty: key.ty,
+        methods: names(&key).into_iter().flatten().collect(),
+        source: key.frames[0].and_then(|frame| symbol(frame).source()),
+        through_unnamed: key.through_unnamed,
+        is_resumed: key.is_resumed,
         counts,
     })
 }

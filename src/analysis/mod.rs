@@ -6,9 +6,11 @@
 pub mod calls;
 pub mod collections;
 pub mod diff;
+pub mod error;
 pub mod format;
 #[cfg(feature = "gui")]
 pub mod function;
+pub mod gaps;
 pub mod groups;
 #[cfg(feature = "gui")]
 pub mod lanes;
@@ -21,4 +23,5 @@ pub mod tables;
 #[cfg(test)]
 mod tests;
 mod trend;
+pub mod warnings;
 pub mod when;

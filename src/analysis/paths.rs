@@ -6,11 +6,22 @@ use rustc_hash::FxHashMap;
 
 use super::names;
 use crate::event::Frame;
-use crate::model::{History, folded_runs, is_users};
+use crate::model::{History, Origin, SiteId, folded_runs, is_users};
 
 pub const NO_STACK: &str = "(no stack)";
 pub const CUT: &str = "(cut at 100 frames)";
 pub const FRAMEWORK: &str = "runtime and framework …";
+pub const RESUMED: &str = "(resumed)";
+
+/// What stands first in a path that does not begin where its thread does.
+pub fn marker(origin: Origin) -> Option<&'static str> {
+    match origin {
+        Origin::Thread => None,
+        Origin::Resumed => Some(RESUMED),
+        Origin::Truncated => Some(CUT),
+        Origin::NoStack => Some(NO_STACK),
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -72,7 +83,8 @@ impl Paths {
                 },
             )
         };
-        let [no_stack, cut, framework] = [NO_STACK, CUT, FRAMEWORK].map(|words| intern(Role::Other, words));
+        let [no_stack, cut, framework, resumed] =
+            [NO_STACK, CUT, FRAMEWORK, RESUMED].map(|words| intern(Role::Other, words));
         let types: Vec<_> = history.types.iter().map(|name| intern(Role::Type, name)).collect();
         // Each frame's name, and its name at the head of a run if it can fold.
         let name = |frame: &Frame| match &frame.symbol.method() {
@@ -81,15 +93,22 @@ impl Paths {
             None => (intern(Role::Other, &names::of_frame(frame)), fold.then_some(framework)),
         };
         let frames: Vec<_> = history.frames.iter().map(name).collect();
-        for site in &history.sites {
-            steps.extend(site.stack.map_or(Some(no_stack), |stack| history.stacks.is_truncated(stack).then_some(cut)));
-            let stack = history.stacks.frames(site.stack);
+        for (site, id) in history.sites.iter().zip((0..).map(SiteId)) {
+            let origin = history.origin(id);
+            match origin {
+                Origin::Thread => {}
+                Origin::Resumed => steps.push(resumed),
+                Origin::Truncated => steps.push(cut),
+                Origin::NoStack => steps.push(no_stack),
+            }
+            let stack = history.frames_of(id);
             for (index, run) in folded_runs(&stack, |frame| frames[frame.index()].1.is_some()).enumerate() {
                 let (alone, folded) = frames[run[0].index()];
+                let is_outermost = index == 0 && origin != Origin::Resumed;
                 steps.push(
                     folded
                         .filter(|_| run.len() > 1)
-                        .map_or(alone, |folded| if index == 0 { framework } else { folded }),
+                        .map_or(alone, |folded| if is_outermost { framework } else { folded }),
                 );
             }
             steps.push(types[site.ty.index()]);

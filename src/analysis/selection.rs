@@ -3,14 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::error::{Margin, TICK_BIAS, UnusedBuffers};
 use super::format;
+use super::gaps::Factors;
 use crate::event::{Heap, Mode, Nanos, TypeId};
 use crate::model::{Fate, History, SiteId};
-
-/// Standard errors on each side of a 95% interval.
-pub const NINETY_FIVE: f64 = 1.96;
-/// An estimate is flagged when its error is above this share of it, which is under about 30 small samples.
-const TOO_UNSURE: f64 = 0.36;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Metric {
@@ -64,13 +61,17 @@ impl Filter {
     }
 }
 
-/// The samples born in a span, with their fates at its end.
+/// The samples born in a span, with their fates at its end. Where it has gaps, they stand for those too.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counts {
     pub samples: u64,
     /// Nanoseconds, for the CPU.
     pub bytes: f64,
     pub variance: f64,
+    /// The bytes beyond the sampled objects' own, which are only taken to be like them.
+    inferred_bytes: f64,
+    /// The bytes that may be allocation buffers which were never filled.
+    pub maybe_unused: f64,
     /// Not a number where the runtime gave no sizes.
     objects: f64,
     /// Samples on the large heap.
@@ -88,6 +89,8 @@ impl Counts {
         self.samples += other.samples;
         self.bytes += other.bytes;
         self.variance += other.variance;
+        self.inferred_bytes += other.inferred_bytes;
+        self.maybe_unused += other.maybe_unused;
         self.objects += other.objects;
         self.large += other.large;
         self.surviving_bytes += other.surviving_bytes;
@@ -99,25 +102,6 @@ impl Counts {
 
     pub fn is_empty(&self) -> bool {
         self.samples == 0 && self.surviving == 0
-    }
-
-    /// Half of the 95% interval of the bytes.
-    pub fn error(&self) -> f64 {
-        NINETY_FIVE * self.variance.sqrt()
-    }
-
-    pub fn is_unsure(&self) -> bool {
-        self.error() > TOO_UNSURE * self.bytes
-    }
-
-    /// The error as a share, marked where the samples are too few.
-    pub fn error_text(&self) -> String {
-        let percent = 100.0 * self.error() / self.bytes.max(1.0);
-        format!(
-            "±{percent:.*}%{}",
-            usize::from(percent > 0.0 && percent < 9.95),
-            if self.is_unsure() { "?" } else { "" }
-        )
     }
 
     pub fn objects(&self) -> Option<f64> {
@@ -138,11 +122,17 @@ pub struct Selection {
     pub metric: Metric,
     pub sites: Arc<Vec<Counts>>,
     pub all: Counts,
+    is_ticks: bool,
 }
 
 impl Selection {
     pub fn new(history: &History, filter: &Filter) -> Self {
         let (mut sites, end) = (vec![Counts::default(); history.sites.len()], filter.span.end);
+        let (factors, unused) = match filter.metric {
+            Metric::Bytes => (Factors::of(history, &filter.span), UnusedBuffers::of(history, &filter.span)),
+            // A budget never stops the CPU's sampler.
+            Metric::Cpu => (Factors::none(), UnusedBuffers::default()),
+        };
         let count = |life: &crate::model::Life| {
             let passes = filter.heap.is_none_or(|heap| heap == life.heap)
                 && filter.thread.is_none_or(|thread| thread == life.thread)
@@ -150,19 +140,25 @@ impl Selection {
             if !passes {
                 return;
             }
-            let (counts, fate, objects) =
-                (&mut sites[life.site.index()], life.fate_at(end), life.objects().unwrap_or(f64::NAN));
+            let counts = &mut sites[life.site.index()];
+            let fate = life.fate_at(end);
+            let factor = if life.inherited { factors.mean() } else { factors.at(life.born) };
+            let bytes = factor * life.weight;
+            let objects = factor * life.objects().unwrap_or(f64::NAN);
             if fate == Fate::Alive && life.survived_by(end) {
                 counts.surviving += 1;
-                counts.surviving_bytes += life.weight;
+                counts.surviving_bytes += bytes;
                 counts.surviving_objects += objects;
             }
             if !life.inherited {
+                let inferred = factor * (life.weight - life.size as f64).max(0.0);
                 counts.samples += 1;
-                counts.bytes += life.weight;
+                counts.bytes += bytes;
                 counts.objects += objects;
                 // An object is picked with the chance size / weight, and this is the variance that such a pick adds.
-                counts.variance += life.weight * (life.weight - life.size as f64).max(0.0);
+                counts.variance += bytes * inferred;
+                counts.inferred_bytes += inferred;
+                counts.maybe_unused += inferred * unused.share(life.thread);
                 counts.large += u32::from(life.heap == Heap::Large);
                 counts.dead += u32::from(fate == Fate::Dead);
                 counts.unknown += u32::from(matches!(fate, Fate::Unknown | Fate::Doubted));
@@ -176,7 +172,15 @@ impl Selection {
         }
         let mut all = Counts::default();
         sites.iter().for_each(|counts| all.add(counts));
-        Self { metric: filter.metric, sites: sites.into(), all }
+        let is_ticks = history.mode == Some(Mode::Tick) && filter.metric == Metric::Bytes;
+        Self { metric: filter.metric, sites: sites.into(), all, is_ticks }
+    }
+
+    /// Ticks move bytes only between a row and the rest, so the smaller of the two bounds their bias.
+    pub fn margin(&self, counts: &Counts) -> Margin {
+        let movable = counts.inferred_bytes.min(self.all.inferred_bytes - counts.inferred_bytes).max(0.0);
+        let bias = if self.is_ticks { (TICK_BIAS * movable).max(counts.maybe_unused) } else { 0.0 };
+        Margin::new(counts.bytes, counts.variance, bias)
     }
 
     pub fn used(&self) -> impl Iterator<Item = (SiteId, &Counts)> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::format;
+use super::gaps::{self, Total};
 use crate::event::{Collection, GapCause, Nanos, Survivors, Usage, seconds};
 use crate::model::History;
 
@@ -16,6 +17,8 @@ pub struct Summary<'a> {
     earlier: usize,
     /// The readings at the two ends.
     pub usage: Option<(Usage, Usage)>,
+    pub total: Option<Total>,
+    /// Over the whole span, gaps included.
     pub bytes_per_s: Option<f64>,
 }
 
@@ -28,13 +31,16 @@ impl<'a> Summary<'a> {
             history.gaps(span.start).take_while(|gap| gap.start <= last_gap).filter(|gap| gap.cause == GapCause::Lost);
         let before = history.usage_until(span.start).last().or(history.usage.first().filter(|_| history.start > 0));
         let (covered, before) = (history.covered(span.clone()), before.copied().unwrap_or_default());
+        let total = gaps::total(history, &span);
+        let length = span.end.saturating_sub(span.start.max(history.start));
         Self {
             covered,
+            total,
             events_lost: lost.map(|gap| gap.events).sum(),
             collections: &collections[earlier..],
             earlier,
             usage: history.usage_until(span.end).last().map(|&last| (before, last)),
-            bytes_per_s: (covered > 0).then(|| history.allocated(span.start..span.end + 1) / seconds(covered)),
+            bytes_per_s: total.map(|total| total.bytes / seconds(length)),
             span,
         }
     }
@@ -45,6 +51,18 @@ impl<'a> Summary<'a> {
 
     pub fn duration(&self) -> Nanos {
         self.span.end - self.span.start
+    }
+
+    /// The share of the span in which allocations were sampled.
+    pub fn coverage(&self) -> f64 {
+        if self.covered < self.duration() { self.covered as f64 / self.duration() as f64 } else { 1.0 }
+    }
+
+    /// How the figures came to be of the whole span, if not all of it was sampled.
+    pub fn scaling(&self) -> Option<String> {
+        let by = if self.total.is_some_and(|total| total.is_counted) { "by the collector's counts" } else { "by time" };
+        let share = format::percent(100.0 * self.coverage());
+        (self.coverage() < 1.0).then(|| format!("sampling covered {share} of the time, and is scaled up {by}"))
     }
 
     pub fn by_generation(&self) -> [u64; 3] {

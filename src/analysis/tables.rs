@@ -50,11 +50,33 @@ pub struct FunctionRow {
     pub module: Option<Arc<str>>,
     /// Where it is the innermost named frame.
     pub own: Counts,
-    /// Wherever it is on the stack, once however often it recurs.
+    /// The part of those that was allocated further in, by code with no name.
+    pub unnamed_bytes: f64,
+    /// Wherever it is on the path, once however often it recurs.
     pub total: Counts,
     pub rung: Rung,
     /// The line that allocates most, or failing that, the one whose calls do.
     pub source: Option<SourceLine>,
+}
+
+impl FunctionRow {
+    /// The share of its own bytes that are really those of code with no name, if that is worth saying.
+    pub fn unnamed_share(&self) -> Option<String> {
+        const WORTH_SAYING: f64 = 0.02;
+        let share = self.unnamed_bytes / self.own.bytes.max(1.0);
+        (share >= WORTH_SAYING).then(|| format!("{:.0}%", 100.0 * share))
+    }
+}
+
+/// A frame on the way through the stacks.
+struct Entered {
+    frame: FrameId,
+    /// What has been found above it so far.
+    above: Counts,
+    /// Where on the way its path begins.
+    path_start: usize,
+    /// Where on the way its function was last entered before.
+    outer_entry: Option<usize>,
 }
 
 /// How well the samples' stacks are known. Frames are counted over all samples.
@@ -101,34 +123,43 @@ impl Tables {
         for (site, stack) in selection.used().filter_map(|(site, _)| Some((site, history.sites[site.index()].stack?))) {
             next[site.index()] = std::mem::replace(&mut first[stack.index()], site.0);
         }
-        // For each frame on the path, what has been found above it so far. Then how often each function is on it.
-        let (mut path, mut entered) = (Vec::<(FrameId, Counts)>::new(), vec![0u32; self.functions.len()]);
+        let mut way = Vec::<Entered>::new();
+        let mut last_entries = vec![None; self.functions.len()];
         let mut frame_bytes = vec![(0.0, 0.0); rows.len()];
         let visit = |visit| match visit {
             Visit::Enter(frame) => {
-                path.push((frame, Counts::default()));
-                rows[frame.index()].iter().for_each(|&row| entered[row as usize] += 1);
+                let begins_path = history.begins_path(frame, way.iter().rev().map(|outer| outer.frame));
+                let path_start = if begins_path { way.len() } else { way.last().map_or(0, |outer| outer.path_start) };
+                let outer_entry = rows[frame.index()].and_then(|row| last_entries[row as usize].replace(way.len()));
+                way.push(Entered { frame, above: Counts::default(), path_start, outer_entry });
             }
             Visit::Reach(stack) => {
-                let innermost = path.iter().rev().find_map(|(frame, _)| Some((frame.index(), rows[frame.index()]?)));
+                let named = |entered: &Entered| Some((entered.frame, rows[entered.frame.index()]?));
+                let innermost = way.iter().rev().find_map(named);
                 let mut site = first[stack.index()];
-                while let (Some(counts), Some((_, above))) = (selection.sites.get(site as usize), path.last_mut()) {
-                    above.add(counts);
+                while let (Some(counts), Some(top)) = (selection.sites.get(site as usize), way.last_mut()) {
+                    top.above.add(counts);
                     if let Some((frame, row)) = innermost {
-                        self.functions[row as usize].own.add(counts);
-                        frame_bytes[frame].0 += counts.bytes;
+                        let row = &mut self.functions[row as usize];
+                        row.own.add(counts);
+                        row.unnamed_bytes += if frame == top.frame { 0.0 } else { counts.bytes };
+                        frame_bytes[frame.index()].0 += counts.bytes;
                     }
                     site = next[site as usize];
                 }
             }
             Visit::Leave => {
-                let Some((frame, above)) = path.pop() else { return };
-                path.last_mut().into_iter().for_each(|(_, below)| below.add(&above));
-                let Some(row) = rows[frame.index()].map(|row| row as usize) else { return };
-                entered[row] -= 1;
-                if entered[row] == 0 {
-                    self.functions[row].total.add(&above);
-                    frame_bytes[frame.index()].1 += above.bytes;
+                let Some(left) = way.pop() else { return };
+                let is_called = left.path_start < way.len();
+                if let Some(caller) = way.last_mut().filter(|_| is_called) {
+                    caller.above.add(&left.above);
+                }
+                let Some(row) = rows[left.frame.index()].map(|row| row as usize) else { return };
+                last_entries[row] = left.outer_entry;
+                // A function that recurs on one path counts once, at its outermost frame.
+                if left.outer_entry.is_none_or(|outer| outer < left.path_start) {
+                    self.functions[row].total.add(&left.above);
+                    frame_bytes[left.frame.index()].1 += left.above.bytes;
                 }
             }
         };
@@ -146,6 +177,7 @@ impl Tables {
                     method: method.clone(),
                     module: None,
                     own: Counts::default(),
+                    unnamed_bytes: 0.0,
                     total: Counts::default(),
                     rung: Rung::Method,
                     source: None,

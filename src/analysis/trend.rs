@@ -43,6 +43,21 @@ impl Trend {
     }
 }
 
+/// The trend of a series that has risen by `least` or more, well clear of its noise, and has not stopped. The later half
+/// is tried too, for a rise that began late.
+pub fn unfinished_rise(points: &[Point], least: f64) -> Option<Trend> {
+    const CLEAR_OF_NOISE: f64 = 4.0;
+    /// A rise has stopped when its latest pace is under this share of its mean.
+    const STOPPED: f64 = 0.4;
+    [1.0, 0.5].into_iter().find_map(|share| {
+        let points = last(points, share, 3);
+        let whole = Trend::of(points)?;
+        let late = Trend::of(last(points, 1.0 / 3.0, 2))?;
+        let has_risen = whole.rise() >= least.max(CLEAR_OF_NOISE * whole.noise);
+        (has_risen && late.slope > STOPPED * whole.slope).then_some(whole)
+    })
+}
+
 /// The lowest point in each of at most [`MOST_POINTS`] runs.
 fn floor(points: &[Point]) -> Vec<Point> {
     points.chunks(points.len().div_ceil(MOST_POINTS).max(1)).filter_map(lowest).collect()

@@ -11,7 +11,6 @@ use super::notice::Notice;
 use super::player::Player;
 use super::{Baseline, News, Opened, Settings, controls, gallery, hover};
 use crate::analysis::names;
-use crate::files;
 use crate::model::{History, NodeId};
 use crate::render::{Gpu, Renderer, hud};
 use crate::scene::{Director, Stage, Width};
@@ -104,7 +103,8 @@ impl Shell {
             }
             News::Loaded(opened) => *opened,
         };
-        let (warnings, is_file) = (files::warnings(&opened.history), !opened.looping && opened.lag.is_none());
+        let (warnings, is_file) =
+            (crate::analysis::warnings::warnings(&opened.history), !opened.looping && opened.lag.is_none());
         self.gallery &= opened.looping;
         self.notice.dismiss();
         if is_file && self.analysing && self.analyst.tab == Tab::Diff {

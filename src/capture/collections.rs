@@ -31,6 +31,8 @@ pub struct Collections {
     /// Over, but waiting for its heap sizes or the end of its pause.
     ended: Vec<Collection>,
     last_number: Option<u32>,
+    last_start: Nanos,
+    last_end: Option<Nanos>,
     /// The pause under way belongs to a blocking collection alone.
     pause_is_blocking: bool,
     census: Census,
@@ -54,6 +56,17 @@ pub struct Collections {
 impl Collections {
     pub fn in_background(&self) -> bool {
         self.background.is_some()
+    }
+
+    /// Whether one has been under way at any moment from `time` on.
+    pub fn ran_since(&self, time: Nanos) -> bool {
+        self.paused.is_some() || self.blocking.is_some() || self.background.is_some() || self.last_end >= Some(time)
+    }
+
+    /// If this event starts a collection, and shows by its number that others were missed: since when.
+    pub fn missed_since(&self, event: &Gc) -> Option<Nanos> {
+        let &Gc::Start { number, .. } = event else { return None };
+        (number > self.last_number?.saturating_add(1)).then_some(self.last_start)
     }
 
     /// Takes the next event in time order. Gives a census when the event completes one.
@@ -88,7 +101,7 @@ impl Collections {
                     out,
                 );
             }
-            Gc::Start { .. } => {}
+            Gc::Start { .. } | Gc::NewSpace { .. } => {}
             Gc::Generation { generation, start, used } if self.listing => {
                 self.census.reported = true;
                 if self.blocking.as_ref().is_some_and(|open| generation > open.generation) {
@@ -128,6 +141,7 @@ impl Collections {
     fn start(&mut self, time: Nanos, mut collection: Collection, out: &mut Vec<Event>) {
         const INDUCED: u32 = 1;
         self.last_number = Some(collection.number);
+        self.last_start = time;
         self.inducing.retain(|span| span.1 >= time);
         collection.induced = collection.reason == INDUCED && self.inducing.iter().any(|span| span.0 <= time);
         collection.start = self.paused.unwrap_or(time).min(time);
@@ -169,6 +183,7 @@ impl Collections {
     }
 
     fn end(&mut self, time: Nanos, number: u32) -> Option<Census> {
+        self.last_end = Some(time);
         if let Some(mut collection) = self.blocking.take_if(|open| open.number == number) {
             let walk = (self.range_cost * self.census.ranges.len() as f64) as Nanos;
             collection.added_pause = walk.min(time.saturating_sub(collection.start));
@@ -226,6 +241,7 @@ impl Collections {
         out.extend(self.blocking.take().map(Event::Collection));
         (self.paused, self.listing, self.census) = (None, false, Census::default());
         (self.restarting, self.overtaken) = (None, None);
+        self.last_number = None;
     }
 
     /// Gives up on the collections that are still open. They happened, but their pauses and sizes are unknown.

@@ -1,21 +1,29 @@
 //! Turns the runtime's events, taken in time order from any number of sessions, into Cinder's.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
-use super::bytes::{Cursor, Utf16};
 use super::collections::Collections;
 use super::cost::CostMeter;
+use super::counter::Counter;
+use super::losses::Reach;
 use super::nettrace::{EventKind, Item};
 use super::payload::{self, Allocation, Gc, Payload};
 use super::samples::{Origin, Samples};
 use super::snapshot::Snapshot;
 use super::survivors::Tracker;
-use super::symbols::{Host, Symbols, module_name};
+use super::symbols::{Host, Symbols};
 use super::types::Types;
 use super::waits::is_wait;
-use crate::event::{Event, Fact, Gap, GapCause, Heap, MILLISECOND, Mark, Mode, Nanos, Status, Survivors};
+use crate::bytes::{Cursor, Utf16};
+use crate::event::{
+    Event, Fact, Gap, GapCause, Heap, Loss, LossCause, MILLISECOND, Mark, Mode, Nanos, Status, Survivors, program_name,
+};
 
 const MOST_THREADS: usize = 4096;
+/// From this size on an object is large, unless the runtime says that it is set otherwise.
+const USUAL_LARGE_THRESHOLD: u64 = 85_000;
 
 /// One EventPipe session. A later session has a higher number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +32,14 @@ pub struct Source {
     pub role: Role,
     /// It asked for allocations. One that did not can still get an event meant for the session that closed before it.
     pub samples: bool,
+    /// The size of the runtime's buffer for it; zero where that is unknown.
+    pub buffer_mb: u16,
+}
+
+impl Source {
+    pub fn buffer_bytes(self) -> Option<u64> {
+        (self.buffer_mb > 0).then_some(u64::from(self.buffer_mb) << 20)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +66,7 @@ pub enum Switch {
 /// What waits its turn to be interpreted. An event's payload and stack go beside it.
 pub enum Input {
     Event { source: Source, kind: EventKind, thread: u64, pointer_size: usize },
-    Loss { source: Source, since: Nanos, events: u64 },
+    Loss { source: Source, since: Nanos, events: u32, cause: Option<LossCause>, reach: Reach },
     Switch(Switch),
     Mark(Source, Box<Mark>),
 }
@@ -70,6 +86,12 @@ pub struct Interpreter {
     pub types: Types,
     /// While one is being taken.
     pub snapshot: Option<Snapshot>,
+    /// While this is set, samples and marks are only counted in it, since there is no room to pass them on.
+    pub shed: Option<u64>,
+    /// How many more are loaded than at the start.
+    pub assemblies: i64,
+    large_threshold: u64,
+    counter: Counter,
     /// When each thread was last looked at by the CPU's sampler.
     looked: FxHashMap<u64, Nanos>,
     last_mark: Option<(u32, Mark)>,
@@ -98,6 +120,10 @@ impl Interpreter {
             is_file: false,
             types: Types::default(),
             snapshot: None,
+            shed: None,
+            assemblies: 0,
+            large_threshold: USUAL_LARGE_THRESHOLD,
+            counter: Counter::default(),
             looked: FxHashMap::default(),
             last_mark: None,
             samples,
@@ -111,7 +137,7 @@ impl Interpreter {
     /// Takes what cannot wait for its turn: the cost of an event, and the parts of a snapshot.
     pub fn arrived(&mut self, source: Source, time: Nanos, item: &Item, pointer_size: usize) {
         match (item, source.role, &mut self.snapshot) {
-            (Item::Loss(_), Role::Snapshot, Some(snapshot)) => snapshot.lost = true,
+            (Item::Loss(_), Role::Snapshot, Some(snapshot)) => snapshot.lose(),
             (Item::Event(event), Role::Snapshot, Some(snapshot)) => {
                 snapshot.event(time, event.kind, event.payload, pointer_size, &mut self.types)
             }
@@ -129,9 +155,14 @@ impl Interpreter {
             Input::Event { source, kind, thread, pointer_size } => match payload::parse(kind, bytes, pointer_size) {
                 Ok(Some(payload)) => self.event(source, Origin { time, thread, stack, pointer_size }, payload, out),
                 Ok(None) => {}
-                Err(_) => self.loss(source, time, time, 1, out),
+                Err(_) => {
+                    let reach = if payload::is_about_collection(kind) { Reach::Collection } else { Reach::Program };
+                    self.loss(source, time..time, 1, Some(LossCause::Undecodable), reach, out);
+                }
             },
-            Input::Loss { source, since, events } => self.loss(source, since, time, events, out),
+            Input::Loss { source, since, events, cause, reach } => {
+                self.loss(source, since..time, events.into(), cause, reach, out);
+            }
             Input::Switch(switch) => self.switch(time, switch, out),
             Input::Mark(source, mark) => self.mark(source, *mark, out),
         }
@@ -150,6 +181,9 @@ impl Interpreter {
             Payload::Gc(_) => {}
             Payload::Code(code) if self.is_file && self.symbols.passes_over(&code) => {}
             Payload::Code(code) => self.symbols.learn(origin.time, code),
+            Payload::Assemblies(change) if source.role == Role::Main => self.assemblies += change,
+            Payload::Assemblies(_) => {}
+            Payload::LargeThreshold(bytes) => self.large_threshold = bytes.max(USUAL_LARGE_THRESHOLD),
             Payload::CommandLine(line) => self.program = program_name(&line.decode()),
         }
     }
@@ -165,10 +199,15 @@ impl Interpreter {
         let is_echo = self.last_mark.as_ref().is_some_and(|(session, last)| {
             source.number < *session || (source.number > *session && *last == Mark { time: last.time, ..mark.clone() })
         });
-        if !is_echo {
+        if !is_echo && !self.sheds() {
             self.last_mark = Some((source.number, mark.clone()));
             out.push(Event::Mark(mark));
         }
+    }
+
+    /// Whether the event in hand has to be dropped. If so, it is counted.
+    fn sheds(&mut self) -> bool {
+        self.shed.as_mut().map(|count| *count += 1).is_some()
     }
 
     fn cpu(&mut self, origin: Origin, in_managed_code: bool, out: &mut Vec<Event>) {
@@ -182,16 +221,16 @@ impl Interpreter {
         let innermost = Cursor(origin.stack).pointer(origin.pointer_size).ok().filter(|_| !self.knows_waits);
         let mut is_running =
             |address| self.symbols.method(address, origin.time, out).is_some_and(|name| !is_wait(name));
-        if in_managed_code || innermost.is_some_and(&mut is_running) {
+        if (in_managed_code || innermost.is_some_and(&mut is_running)) && !self.sheds() {
             self.samples.add_cpu(origin, since.min(LONGEST_ROUND), &mut self.symbols, out);
         }
     }
 
     fn object(&mut self, source: Source, origin: Origin, [address, ty, size]: [u64; 3], out: &mut Vec<Event>) {
-        const LARGE: u64 = 85_000;
-        let (types, heap) = (std::mem::take(&mut self.types), if size >= LARGE { Heap::Large } else { Heap::Small });
+        let heap = if size >= self.large_threshold { Heap::Large } else { Heap::Small };
+        let types = std::mem::take(&mut self.types);
         let type_name = types.get(ty).map_or(Utf16(b"?\0"), |ty| ty.name());
-        if types.get(ty).is_some_and(|ty| ty.is_value) && !self.samples.knows(type_name) {
+        if types.get(ty).is_some_and(|ty| ty.is_value) && self.shed.is_none() && !self.samples.knows(type_name) {
             out.push(Event::Fact(Fact::ValueType(type_name.decode().into())));
         }
         self.allocation(
@@ -225,12 +264,22 @@ impl Interpreter {
         if self.sampler.replace((source.number, time)).is_none_or(|(sampler, _)| sampler != source.number) {
             self.switch(time, Switch::Sampling(true), out);
         }
+        if self.sheds() {
+            return;
+        }
         let id = self.samples.add(origin, object, &mut self.symbols, out);
         self.tracker.add(id, time, object, self.collections.in_background());
     }
 
     fn gc(&mut self, origin: Origin, event: Gc, out: &mut Vec<Event>) {
         let time = origin.time;
+        if let Some(since) = self.collections.missed_since(&event) {
+            self.counter.lose();
+            self.tracker.lose(time, since, out);
+        }
+        if let Some(counted) = self.counter.step(time, &event) {
+            out.push(Event::Counted(counted));
+        }
         if matches!(event, Gc::Ranges(_) | Gc::Generation { .. }) && self.tracker.already_judged(time) {
             self.tracker.lose(time, time, out);
         } else if let Some(census) = self.collections.step(time, origin.thread, event, out) {
@@ -243,14 +292,32 @@ impl Interpreter {
         }
     }
 
-    /// Events of `source` from between `since` and `time` are missing. Their number may come later, as another loss.
-    fn loss(&mut self, source: Source, since: Nanos, time: Nanos, events: u64, out: &mut Vec<Event>) {
-        if matches!(source.role, Role::Main | Role::Window) {
-            out.push(Event::Gap(Gap { start: since, end: time, cause: GapCause::Lost, events }));
+    /// Events of `source` from within `span` are missing. Their number may come later, as another loss.
+    fn loss(
+        &mut self,
+        source: Source,
+        span: Range<Nanos>,
+        events: u64,
+        cause: Option<LossCause>,
+        reach: Reach,
+        out: &mut Vec<Event>,
+    ) {
+        let has_samples = matches!(source.role, Role::Main | Role::Window);
+        if has_samples {
+            out.push(Event::Gap(Gap { start: span.start, end: span.end, cause: GapCause::Lost, events }));
         }
-        if source.role == Role::Main {
+        if let Some(cause) = cause.filter(|&cause| has_samples || cause == LossCause::Names) {
+            out.push(Event::Loss(Loss { time: span.end, cause, events }));
+        }
+        let spoils_a_collection = match reach {
+            Reach::Program => false,
+            Reach::Collection => true,
+            Reach::Unknown => self.collections.ran_since(span.start),
+        };
+        if source.role == Role::Main && spoils_a_collection {
             self.collections.lose(out);
-            self.tracker.lose(time, since, out);
+            self.counter.lose();
+            self.tracker.lose(span.end, span.start, out);
         }
     }
 
@@ -268,12 +335,4 @@ impl Interpreter {
             out.push(Event::Status(self.status));
         }
     }
-}
-
-/// The entry assembly in a command line: the first `.dll`, or else the executable.
-pub fn program_name(command_line: &str) -> Option<String> {
-    let mut words = command_line.split([' ', '"']).filter(|word| !word.is_empty());
-    let assembly =
-        words.clone().find(|word| word.ends_with(".dll") || word.ends_with(".exe") && !word.ends_with("dotnet.exe"));
-    assembly.or_else(|| words.next()).map(|path| module_name(path).to_string())
 }

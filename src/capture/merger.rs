@@ -3,11 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::interpreter::{Input, Role, Source, Switch};
+use super::losses::{Reach, Traffic};
 use super::marks::Marks;
 use super::nettrace::{Block, Error, Header, Item, Parser, Provider};
 use super::order::Order;
 use super::payload;
-use crate::event::{MAX_TIME, Nanos, SECOND};
+use crate::event::{LossCause, MAX_TIME, Nanos, SECOND};
 
 /// A stream that never says what is sorted is released anyway once this much is held.
 const MOST_HELD: usize = 256 << 20;
@@ -24,10 +25,19 @@ pub struct Progress {
 }
 
 #[derive(Default)]
+struct Session {
+    parser: Parser,
+    progress: Progress,
+    traffic: Traffic,
+}
+
+#[derive(Default)]
 pub struct Merger {
+    /// Lowers [`MOST_HELD`], where memory is short.
+    pub most_held: Option<usize>,
     /// The first session's, which sets time zero for all.
     pub header: Option<Header>,
-    sessions: FxHashMap<u32, (Parser, Progress)>,
+    sessions: FxHashMap<u32, Session>,
     order: Order<Input>,
     marks: Marks,
 }
@@ -40,7 +50,7 @@ impl Merger {
         block: Block,
         mut arrived: impl FnMut(Nanos, &Item, usize),
     ) -> Result<Progress, Error> {
-        let (parser, progress) = self.sessions.entry(source.number).or_default();
+        let Session { parser, progress, traffic } = self.sessions.entry(source.number).or_default();
         progress.block_start = None;
         let mut take = |item: Item| {
             if let Item::Header(header) = &item {
@@ -54,10 +64,13 @@ impl Merger {
                 Item::Sorted(_) => progress.sorted = progress.sorted.max(time),
                 _ if source.role == Role::Snapshot => {}
                 Item::Loss(loss) => {
-                    let loss = Input::Loss { source, since: time_of(header, loss.since)?, events: loss.events.into() };
+                    let since = time_of(header, loss.since)?;
+                    let cause = traffic.cause(since, source.buffer_bytes());
+                    let loss = Input::Loss { source, since, events: loss.events, cause, reach: Reach::of(&loss) };
                     self.order.hold(time, loss, &[], &[]);
                 }
                 Item::Event(event) => {
+                    traffic.note(time, &event, source.buffer_bytes());
                     progress.latest = progress.latest.max(time);
                     progress.block_start = Some(progress.block_start.map_or(time, |start| start.min(time)));
                     if event.kind.provider == Provider::Program {
@@ -86,13 +99,16 @@ impl Merger {
     }
 
     pub fn close(&mut self, source: Source) -> Progress {
-        self.sessions.remove(&source.number).map(|session| session.1).unwrap_or_default()
+        self.sessions.remove(&source.number).map(|session| session.progress).unwrap_or_default()
     }
 
     /// A block of `source` was thrown away. The sequence numbers will tell how many events it had.
     pub fn dropped(&mut self, source: Source) {
-        let since = self.sessions.get(&source.number).map_or(0, |session| session.1.sorted);
-        self.order.hold(since, Input::Loss { source, since, events: 0 }, &[], &[]);
+        let session = self.sessions.entry(source.number).or_default();
+        session.traffic.is_dropping = true;
+        let since = session.progress.sorted;
+        let cause = Some(LossCause::CinderBehind);
+        self.order.hold(since, Input::Loss { source, since, events: 0, cause, reach: Reach::Collection }, &[], &[]);
     }
 
     pub fn switch(&mut self, time: Nanos, switch: Switch) {
@@ -101,7 +117,8 @@ impl Merger {
 
     /// Gives `out` the time, input, payload and stack of everything up to `until`, in order.
     pub fn release(&mut self, until: Nanos, out: impl FnMut(Nanos, Input, &[u8], &[u8])) {
-        self.order.release(if self.order.memory() > MOST_HELD { Nanos::MAX } else { until }, out);
+        let most_held = self.most_held.map_or(MOST_HELD, |most| most.min(MOST_HELD));
+        self.order.release(if self.order.memory() > most_held { Nanos::MAX } else { until }, out);
     }
 }
 

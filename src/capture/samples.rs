@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::bytes::{Cursor, Utf16};
 use super::payload::Allocation;
 use super::symbols::Symbols;
+use crate::bytes::{Cursor, Utf16};
 use crate::event::{Event, FrameId, Heap, Interner, MAX_STACK_DEPTH, Mode, Nanos, Sample, SampleId, StackId, TypeId};
 
 /// The runtime stops walking a stack here.

@@ -2,10 +2,15 @@
 //!
 //! The runtime never reports a death. It reports the ranges that survived, and a sample that a collection examined but
 //! left out of them is dead.
+//!
+//! That makes every mistake permanent. A sample whose move is missed keeps a stale address, and the next collection
+//! finds nothing there and calls it dead. So the tracker judges only by a census that it has seen whole, and when one may
+//! have been missed it gives up on every live sample rather than guess. It also looks each sample up once, by its
+//! address from before the collection, because one range's destination can be another's source.
 
 use super::collections::Census;
 use super::payload::Allocation;
-use crate::event::{Event, Fates, Heap, Nanos, SECOND, SampleId};
+use crate::event::{Event, Fates, Heap, Mode, Nanos, SECOND, SampleId};
 
 /// A loss has been seen to show in the sequence numbers 1.4 s after it happened.
 const LOSS_MARGIN: Nanos = 2 * SECOND;
@@ -48,7 +53,9 @@ impl Tracker {
             let size = if object.heap == Heap::Small { object.size } else { object.size.saturating_sub(SIZE_ERROR) };
             self.newcomers.push((address, address.saturating_add(size), born));
         }
-        self.live.push(Followed { id, address, born, heap: object.heap, survived: false, tenured: false });
+        // Full mode's heap is a guess from the object's size, so there its address alone says which collections examine it.
+        let heap = if object.mode == Mode::Full { Heap::Small } else { object.heap };
+        self.live.push(Followed { id, address, born, heap, survived: false, tenured: false });
     }
 
     /// Where each live sample is now.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::bytes::{Cursor, Short, Utf16};
+use crate::bytes::{Cursor, Short, Utf16};
 
 pub struct Type {
     name: Box<[u8]>,

@@ -59,6 +59,9 @@ pub enum Command {
     #[cfg(feature = "gui")]
     #[command(flatten)]
     Draw(super::draw::Command),
+    /// Answer a launch's diagnostic port once the Cinder that launched it has gone
+    #[command(hide = true, name = crate::target::KEEPER_COMMAND)]
+    KeepPort { folder: PathBuf },
     /// Print a script that completes these commands in a shell
     Completions {
         #[arg(ignore_case = true)]

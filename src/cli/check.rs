@@ -7,14 +7,14 @@ use anyhow::Result;
 use super::args::Check;
 use super::{load, print};
 use crate::analysis::diff::{Diff, Side};
+use crate::analysis::error::Margin;
 use crate::analysis::leak::{self, Finding};
+use crate::analysis::selection::{Filter, Metric, Selection};
 use crate::analysis::summary::Summary;
 use crate::analysis::{format, names};
-use crate::event::{Mode, seconds};
+use crate::event::{Mode, SAMPLE_DISTANCE, seconds};
 use crate::model::History;
 
-/// The bytes between two samples, on average.
-const SAMPLE_BYTES: f64 = 102_400.0;
 /// In percent.
 const USUAL_INCREASE: f64 = 10.0;
 
@@ -51,33 +51,55 @@ fn no_leak(history: &History) -> (Outcome, String) {
     match verdict.finding {
         Finding::Growing => (Outcome::Failed, verdict.reason + &suspect),
         Finding::Steady => (Outcome::Passed, verdict.reason),
-        Finding::Inconclusive => (Outcome::Inconclusive, verdict.reason + "; record for longer, or with --gc-every 5s"),
+        Finding::Inconclusive if verdict.needs_collections => {
+            let advice = match history.shortfall(&history.span()) {
+                Some(shortfall) => format!(", and {shortfall}"),
+                None => "; record for longer, or with --gc-every 5s".into(),
+            };
+            (Outcome::Inconclusive, verdict.reason + &advice)
+        }
+        Finding::Inconclusive => (Outcome::Inconclusive, verdict.reason),
     }
 }
 
 fn max_rate(history: &History, limit: f64) -> (Outcome, String) {
     let summary = Summary::new(history, history.span());
-    let Some(rate) = summary.bytes_per_s else { return (Outcome::Inconclusive, "no time was sampled".into()) };
-    // Two standard errors of a count of samples.
-    let error = if history.mode == Some(Mode::Full) { 0.0 } else { 2.0 }
-        * SAMPLE_BYTES
-        * (history.lives.len() as f64 + 1.0).sqrt()
-        / seconds(summary.covered);
+    let Some((rate, total)) = summary.bytes_per_s.zip(summary.total) else {
+        return (Outcome::Inconclusive, "no time was sampled".into());
+    };
+    let duration = seconds(summary.duration());
+    // One more sample could have come, so that a recording with none does not claim to be sure. What the collector
+    // counted has no such error.
+    let samples = history.lives.len() + 1;
+    let by_chance = Margin::of_count(SAMPLE_DISTANCE * samples as f64, samples, None).amount;
+    let error = match history.mode {
+        Some(Mode::Full) => 0.0,
+        _ if total.is_counted => by_chance / duration,
+        _ => by_chance / seconds(summary.covered),
+    };
+    let unused = Selection::new(history, &Filter::of(history.span(), Metric::Bytes)).all.maybe_unused;
+    let below = error + (unused + if total.is_counted { total.guessed } else { 0.0 }) / duration;
+    let above = error + total.at_most_more.unwrap_or(0.0) / duration;
+    let basis = [history.basis().to_owned()].into_iter().chain(summary.scaling()).collect::<Vec<_>>().join("; ");
     let evidence = format!(
-        "{} ± {}, {}, against a limit of {}",
+        "{} ± {}, {basis}, against a limit of {}",
         format::rate(rate),
-        format::rate(error),
-        history.basis(),
+        format::rate(below.max(above)),
         format::rate(limit)
     );
-    if rate - error > limit {
-        (Outcome::Failed, evidence)
+    let unsure = |why: &str| (Outcome::Inconclusive, format!("{evidence}, {why}"));
+    if rate - below > limit {
+        (Outcome::Failed, evidence.clone())
+    } else if let Some(shortfall) = history.shortfall(&history.span()) {
+        unsure(&format!("but {shortfall}, so the whole was not seen"))
     } else if summary.events_lost > 0 {
-        (Outcome::Inconclusive, format!("{evidence}, but events were lost; record with a larger --buffer"))
-    } else if rate + error > limit {
-        (Outcome::Inconclusive, format!("{evidence}, which is too close to tell; record for longer"))
+        unsure("but events were lost")
+    } else if total.at_most_more.is_none() {
+        unsure("but the gaps could hold any amount; record with --budget off, or for long enough to see collections")
+    } else if rate + above > limit {
+        unsure("which is too close to tell; record for longer")
     } else {
-        (Outcome::Passed, evidence)
+        (Outcome::Passed, evidence.clone())
     }
 }
 

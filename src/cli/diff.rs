@@ -139,7 +139,8 @@ fn as_json(diff: &Diff, top: usize) -> Value {
             "mode": side.mode.map(|mode| mode.name()),
             "covered_s": seconds(side.covered),
             "samples": side.selection.all.samples,
-            "bytes": side.selection.all.bytes.round() as u64,
+            "bytes": (side.selection.all.bytes * side.covered as f64 / side.duration.max(1) as f64).round() as u64,
+            "estimated_bytes": side.selection.all.bytes.round() as u64,
             "events_lost": side.events_lost,
         })
     });

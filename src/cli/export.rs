@@ -1,16 +1,20 @@
 //! `cinder export`.
 
 use std::io::{BufWriter, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
+use same_file::Handle;
 
 use super::args::{Measured, Span};
 use super::{say, warn_of};
-use crate::analysis::selection::{Filter, Selection};
+use crate::analysis::selection::{Filter, Metric, Selection};
+use crate::analysis::summary::Summary;
+use crate::capture::nettrace;
 use crate::export::{Format, cndr, html, pprof, stacks};
 use crate::files::{self, Output, input};
+use crate::recording;
 
 #[derive(Args)]
 pub struct Export {
@@ -58,12 +62,33 @@ impl Export {
     }
 }
 
+fn refuse_to_replace_a_recording(input: &Path, output: &Path, format: Format) -> Result<()> {
+    // Opening a named pipe to look at it would wait for its other end.
+    let of_file = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+    if output == "-" || !output.is_file() {
+        return Ok(());
+    }
+    let source = if input == "-" { Handle::stdin().ok() } else { of_file(input) };
+    ensure!(
+        source.is_none() || source != of_file(output),
+        "the output would replace the recording itself; choose another name with -o"
+    );
+    // Through a pipe, there is no telling which file the input is.
+    let mut head = Vec::new();
+    _ = std::fs::File::open(output).and_then(|file| file.take(recording::MAGIC.len() as u64).read_to_end(&mut head));
+    ensure!(
+        head != nettrace::MAGIC && (head != recording::MAGIC || format == Format::Cndr),
+        "{} is a recording, and the export would replace it; choose another name with -o",
+        output.display()
+    );
+    Ok(())
+}
+
 pub fn run(args: &Export) -> Result<()> {
     let format = args.format()?;
     let path =
         args.output.clone().unwrap_or_else(|| format!("{}.{}", files::stem(&args.file), format.endings()[0]).into());
-    let is_input = path.canonicalize().is_ok_and(|path| args.file.canonicalize().is_ok_and(|file| file == path));
-    ensure!(!is_input, "the output would replace the recording itself; choose another name with -o");
+    refuse_to_replace_a_recording(&args.file, &path, format)?;
     let (player, mut bytes) = ((format == Format::Html).then(html::Player::find).transpose()?, Vec::new());
     let history = warn_of(input::reading(&args.file, |mut file| match format {
         Format::Cndr | Format::Html => {
@@ -76,6 +101,12 @@ pub fn run(args: &Export) -> Result<()> {
         _ => input::history(file),
     })?);
     let (span, metric) = (args.span.resolve(&history)?, args.metric.of(&history)?);
+    if let Some(scaling) = Summary::new(&history, span.clone()).scaling()
+        && matches!(format, Format::Folded | Format::Speedscope | Format::Pprof)
+        && metric == Metric::Bytes
+    {
+        say(&format!("warning: the bytes are an estimate for the whole span: {scaling}"));
+    }
     let (selection, mut out) =
         (|| Selection::new(&history, &Filter::of(span.clone(), metric)), BufWriter::new(Output::create(&path)?));
     let written = match (format, player) {
@@ -84,9 +115,9 @@ pub fn run(args: &Export) -> Result<()> {
             cndr::write(&bytes, &history, span, &mut recording).and_then(|()| player.write(&recording, &mut out))
         }
         (Format::Cndr, _) => cndr::write(&bytes, &history, span, &mut out),
-        (Format::Folded, _) => stacks::folded(&history, &selection(), &mut out).map_err(Into::into),
-        (Format::Speedscope, _) => stacks::speedscope(&history, &selection(), &mut out).map_err(Into::into),
-        (Format::Pprof, _) => pprof::write(&history, &selection(), span.end - span.start, &mut out).map_err(Into::into),
+        (Format::Folded, _) => stacks::folded(&history, &selection(), &span, &mut out).map_err(Into::into),
+        (Format::Speedscope, _) => stacks::speedscope(&history, &selection(), &span, &mut out).map_err(Into::into),
+        (Format::Pprof, _) => pprof::write(&history, &selection(), &span, &mut out).map_err(Into::into),
         #[cfg(feature = "gui")]
         _ => {
             let span = (args.span.from.is_some() || args.span.to.is_some()).then_some(span);

@@ -27,6 +27,7 @@ use anyhow::{Result, anyhow, bail};
 use self::args::{Command, Measured, Span};
 use crate::analysis::names::printable;
 use crate::analysis::selection::Metric;
+use crate::analysis::warnings::warnings;
 use crate::analysis::when;
 use crate::event::Nanos;
 use crate::files;
@@ -52,7 +53,10 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
             return ExitCode::from(if usage.use_stderr() { ERROR } else { 0 });
         }
     };
-    dispatch(command).unwrap_or_else(|error| {
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| dispatch(command)));
+    let fault =
+        "Cinder could not go on, for the reason above; unless the system ran out of something, please report it";
+    outcome.unwrap_or_else(|_| Err(anyhow!(fault))).unwrap_or_else(|error| {
         say(&format!("error: {error:#}"));
         ExitCode::from(ERROR)
     })
@@ -67,6 +71,12 @@ fn dispatch(command: Option<Command>) -> Result<ExitCode> {
         Some(Command::Run(args)) => return watch::run(&args, true),
         Some(Command::Diff(args)) => diff::run(&args),
         Some(Command::Export(args)) => export::run(&args),
+        Some(Command::KeepPort { folder }) => {
+            // A signal to every Cinder is not meant for it, and it ends by itself.
+            _ = ctrlc::set_handler(|| {});
+            crate::target::keep(&folder);
+            Ok(())
+        }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut <args::Cli as clap::CommandFactory>::command(), "cinder", &mut script);
@@ -101,7 +111,7 @@ fn load(path: &Path) -> Result<History> {
 }
 
 fn warn_of(history: History) -> History {
-    files::warnings(&history).iter().for_each(|warning| say(&format!("warning: {warning}")));
+    warnings(&history).iter().for_each(|warning| say(&format!("warning: {warning}")));
     history
 }
 

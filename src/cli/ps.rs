@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{print, say};
 use crate::analysis::names::printable;
-use crate::capture::target;
+use crate::target;
 
 pub fn run(as_json: bool) -> Result<()> {
     let targets = target::list()?;

@@ -1,9 +1,10 @@
 //! `cinder record`.
 
+use std::collections::BTreeMap;
 use std::mem::discriminant;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
@@ -11,12 +12,16 @@ use indicatif::ProgressBar;
 use super::args::Record;
 use super::say;
 use super::signals::on_signal;
-use crate::analysis::format;
 use crate::analysis::summary::survivors_off;
-use crate::capture::live::{Capture, PAUSE_BUDGET};
-use crate::event::{Ending, Event, Mode, Nanos, SECOND, Survivors, Usage, seconds};
-use crate::files::{Limits, Output, Tape};
+use crate::analysis::{format, warnings};
+use crate::event::{Ending, Event, LossCause, Mode, Nanos, Retention, SECOND, Survivors, Usage, seconds};
+use crate::files::{Limits, Output, RecordingFile};
 use crate::recording::Writer;
+use crate::session::{Capture, Failure, PAUSE_BUDGET};
+
+const SHOW_EVERY: Duration = Duration::from_millis(50);
+/// The user is told what Cinder is waiting for, once its last write has taken this long.
+const SLOW_OUTPUT: Duration = Duration::from_secs(5);
 
 pub fn run(args: &Record) -> Result<ExitCode> {
     ensure!(
@@ -24,54 +29,93 @@ pub fn run(args: &Record) -> Result<ExitCode> {
         "standard output is the launched program's; name a file with -o"
     );
     let limits = Limits { keep: args.keep.map(|keep| keep.as_nanos() as Nanos), bytes: args.max_size };
-    let mut writer = Writer::new(Tape::new(Output::for_recording(&args.output)?, limits)?);
+    let mut file = RecordingFile::new(Output::for_recording(&args.output)?, limits)?;
+    let restorations = file.restorations();
+    let mut writer = Writer::new(file);
     let (subject, progress) = (args.capturing.subject(args.snapshot)?, Arc::new(Mutex::new(Progress::default())));
     let seen = progress.clone();
     let sink = move |events: Vec<Event>| {
-        let mut progress = seen.lock().unwrap_or_else(PoisonError::into_inner);
-        events.iter().for_each(|event| progress.note(event));
-        drop(progress);
-        events.iter().try_for_each(|event| writer.push(event))
+        let progress = || seen.lock().unwrap_or_else(PoisonError::into_inner);
+        progress().note_all(&events);
+        events.iter().try_for_each(|event| writer.push(event))?;
+        progress().is_written = writer.has_written();
+        Ok(())
     };
     let capture = Capture::start(&subject.target, subject.options.clone(), Box::new(sink))?;
     let remote = capture.remote.clone();
     on_signal(move || remote.stop());
     // The terminal is a launched program's own.
     let line = if subject.program.is_some() { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
-    let show = || {
-        let (notices, status) = {
+    let mut path = args.output.clone();
+    let remote = capture.remote.clone();
+    let mut show = || {
+        let (mut notices, status) = {
             let mut progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
             (std::mem::take(&mut progress.notices), progress.line())
         };
+        notices.extend(remote.notices().iter().map(|notice| format!("warning: {notice}")));
+        for restored in restorations.try_iter() {
+            notices.push(format!(
+                "warning: {} was deleted, moved or replaced during the recording, which has been written again, whole, to {}",
+                path.display(),
+                restored.display()
+            ));
+            path = restored;
+        }
         notices.iter().for_each(|notice| line.suspend(|| say(notice)));
         line.set_message(status);
     };
     while !capture.is_detached() {
         show();
-        std::thread::sleep(Duration::from_millis(50));
+        std::thread::sleep(SHOW_EVERY);
     }
     line.set_message("detached; finishing the file");
-    let written = capture
-        .wait()
-        .or_else(|error| if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
+    let detached = Instant::now();
+    while !capture.is_finished() && detached.elapsed() < SLOW_OUTPUT {
+        std::thread::sleep(SHOW_EVERY / 10);
+    }
+    if !capture.is_finished() {
+        line.suspend(|| say("The target has been let go of. Waiting to write the rest; Ctrl+C twice gives up."));
+    }
+    let finished = capture.wait();
     show();
     line.finish_and_clear();
-    let written = written.with_context(|| {
-        format!("the recording to {} stopped early, and what was written is whole", args.output.display())
-    });
     let closing = || {
         let progress = progress.lock().unwrap_or_else(PoisonError::into_inner);
         if !subject.options.marks.is_empty() && !progress.marked {
             say("warning: no marks came; --marks takes an EventSource's exact name");
         }
         if args.snapshot && progress.ending.is_some_and(|ending| ending != Ending::Stopped) {
-            say(
-                "warning: the target ended first, so there is no snapshot; stop before it does, with --duration or Ctrl+C",
-            );
+            say("warning: the target ended before a snapshot was complete; stop it earlier, with --duration or Ctrl+C");
         }
-        say(&progress.closing(&args.output.to_string_lossy()));
+        for (&cause, &events) in progress.losses.iter().filter(|(_, events)| **events > 0) {
+            if let Some(why) = warnings::explain(cause) {
+                say(&format!("warning: {} lost: {why}", format::counted(events, "event")));
+            }
+        }
+        say(&progress.closing(&path.to_string_lossy()));
     };
-    let outcome = written.map(|()| closing());
+    let outcome = match finished {
+        Err(Failure::Output(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => {
+            say("The reader of the recording has gone, so it stops here.");
+            Ok(())
+        }
+        Ok(()) => {
+            closing();
+            Ok(())
+        }
+        Err(Failure::SnapshotRefused(no_room)) => {
+            closing();
+            Err(no_room).context("--snapshot is refused, and the target was not paused")
+        }
+        Err(failure) => {
+            let left = match path.is_file() && progress.lock().is_ok_and(|progress| progress.is_written) {
+                true => ", and what was written is whole",
+                false => "",
+            };
+            Err(failure).context(format!("the recording to {} stopped early{left}", path.display()))
+        }
+    };
     subject.finish(outcome)
 }
 
@@ -82,6 +126,8 @@ struct Progress {
     bytes: f64,
     collections: u64,
     lost: u64,
+    losses: BTreeMap<LossCause, u64>,
+    is_written: bool,
     overhead: Option<f64>,
     survivors: Option<Survivors>,
     windowed: bool,
@@ -93,11 +139,16 @@ struct Progress {
 }
 
 impl Progress {
+    fn note_all(&mut self, events: &[Event]) {
+        events.iter().for_each(|event| self.note(event));
+    }
+
     fn note(&mut self, event: &Event) {
         match event {
             Event::Sample(sample) => (self.samples, self.bytes) = (self.samples + 1, self.bytes + sample.weight),
             Event::Collection(_) => self.collections += 1,
             Event::Gap(gap) => self.lost += gap.events,
+            Event::Loss(loss) => *self.losses.entry(loss.cause).or_default() += loss.events,
             Event::Usage(usage) => self.overhead = usage.percent_since(&Usage::default()),
             Event::Mode(mode) if self.samples == 0 && self.time == 0 && self.survivors.is_none() => {
                 self.full = *mode == Mode::Full;
@@ -106,10 +157,9 @@ impl Progress {
                 self.notices.push(format!("Recording {what}. Ctrl+C stops."));
             }
             Event::Mark(_) => self.marked = true,
-            Event::Retention(snapshot) => self.notices.push(snapshot.objects.map_or(
-                "warning: the snapshot did not arrive whole, so what holds the survivors is unknown".into(),
-                |objects| format!("The snapshot has {}.", format::counted(objects, "object")),
-            )),
+            Event::Retention(Retention { objects: Some(objects), .. }) => {
+                self.notices.push(format!("The snapshot has {}.", format::counted(*objects, "object")));
+            }
             Event::Status(status) => {
                 let before = self.survivors.replace(status.survivors);
                 match survivors_off(status.survivors).filter(|_| status.survivors != Survivors::Declined) {

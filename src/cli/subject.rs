@@ -10,13 +10,12 @@ use clap::{Args, ValueEnum};
 use super::{say, signals, values};
 use crate::analysis::format;
 use crate::analysis::selection::Metric;
-use crate::capture::live::{Follow, Forecast, Options};
-use crate::capture::target::{self, Port, Program, Target};
 use crate::event::Nanos;
+use crate::session::{Allowance, Follow, Forecast, Options};
+use crate::target::{self, Port, Program, Target};
 
 const NEEDS_LAUNCH: &str = "--full needs a launch: the runtime reports every object only if asked before the program \
     starts. Use `cinder record -o app.cndr --full -- dotnet App.dll`, or leave out --full to sample";
-const FULL_BUFFER_MB: u32 = 512;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Switch {
@@ -53,7 +52,7 @@ pub struct Capturing {
     /// Trigger a full collection this often, for a leak verdict; each one pauses the target
     #[arg(long, value_name = "TIME", value_parser = values::length)]
     gc_every: Option<Duration>,
-    /// The runtime's event buffer, which is the target's memory [default: 16MB, or 512MB with --full]
+    /// The runtime's event buffer, which is the target's memory [default: 16MB and 300kB a thread; 128MB for a launch, or 512MB with --full]
     #[arg(long, value_name = "SIZE", value_parser = values::buffer)]
     buffer: Option<u32>,
     /// Turn this EventSource's events into marks, and its Start and Stop pairs into ranges
@@ -91,7 +90,7 @@ impl Capturing {
         Ok(Options {
             survivors,
             budget: self.budget.map_or(usual.budget.filter(|_| is_attach), |budget| budget.0),
-            buffer_mb: self.buffer.unwrap_or(if self.full { FULL_BUFFER_MB } else { usual.buffer_mb }),
+            buffer_mb: self.buffer,
             marks: self.marks.iter().map(|name| name.trim().into()).filter(|name: &String| !name.is_empty()).collect(),
             gc_every: self.gc_every,
             duration: self.duration,
@@ -114,9 +113,9 @@ impl Capturing {
             (Some(wanted), true, _) => (target::find(wanted)?, None, None),
             (None, true, Some(spec)) => {
                 let first = std::sync::Once::new();
-                let waiting = || {
+                let waiting = |setting: &str| {
                     first.call_once(|| {
-                        say("Waiting for a runtime to call. Start it with DOTNET_DiagnosticPorts set to that path.")
+                        say(&format!("Waiting for a runtime to call. Start it with {}={setting}", target::PORTS));
                     });
                     go_on()
                 };
@@ -126,12 +125,7 @@ impl Capturing {
             }
             (None, false, _) => {
                 let mut program = target::launch(&self.command)?;
-                let Some(target) = program.target()? else {
-                    let code = program.exit_code().unwrap_or(0);
-                    bail!(
-                        "the command ended, with code {code}, without starting a .NET program other than the SDK's tools; build it, and launch `dotnet App.dll`"
-                    );
-                };
+                let target = first_runtime(&mut program, go_on)?.context(STOPPED)?;
                 (target, Some(program), None)
             }
             (Some(_), false, _) => bail!("there is both a target and a command; put all of the command after --"),
@@ -139,12 +133,34 @@ impl Capturing {
                 bail!("there is no target; give a process id or name from `cinder ps`, or -- and a command to launch")
             }
         };
-        announce(&target, &options);
+        let allowance = Allowance::of(&target);
+        allowance.check_start()?;
+        if snapshot {
+            allowance.plan_snapshot(&Forecast::new(&target), options.buffer_mb).context("--snapshot is refused")?;
+        }
+        announce(&target, &options, &allowance);
         Ok(Subject { target, options, program, _port: port })
     }
 }
 
-fn announce(target: &Target, options: &Options) {
+/// Nothing, if told to stop waiting.
+fn first_runtime(program: &mut Program, go_on: impl Fn() -> bool) -> Result<Option<Target>> {
+    let mut passed_over = None;
+    let found = program.target(go_on, |reason| {
+        say(&format!("warning: {reason}"));
+        passed_over = Some(reason);
+    })?;
+    match (found, program.exit_code(), passed_over) {
+        (None, Some(_), Some(reason)) => Err(reason).context("nothing was recorded"),
+        (None, Some(code), None) => bail!(
+            "the command ended, with code {code}, without starting a .NET program other than the SDK's tools, or started \
+             one with diagnostics turned off; build it, and launch `dotnet App.dll`"
+        ),
+        (found, ..) => Ok(found),
+    }
+}
+
+fn announce(target: &Target, options: &Options, allowance: &Allowance) {
     let (verb, forecast) = (if target.is_at_start { "Starting" } else { "Attaching to" }, Forecast::new(target));
     say(&format!(
         "{verb} {} (process {}, .NET {})",
@@ -152,6 +168,14 @@ fn announce(target: &Target, options: &Options) {
         target.pid,
         target.runtime.as_deref().unwrap_or("unknown")
     ));
+    if target.suspended_at.is_some() {
+        say(&format!("It is suspended at its start by {}, waiting for a tool. Cinder resumes it.", target::SUSPEND));
+    }
+    let wanted_mb = options.buffer_for(target);
+    let buffer_mb = allowance.buffer_mb(wanted_mb);
+    if buffer_mb < wanted_mb && (options.buffer_mb.is_some() || !target.is_at_start || options.full) {
+        say(&format!("warning: its event buffer is {buffer_mb} MB and not {wanted_mb}, since it has no room for more"));
+    }
     // A program that has not begun has no heap to go by.
     let (size, forecast) = match target.is_at_start {
         true => ("for each GB of its heap", forecast.of_heap(1_000_000_000)),
@@ -174,8 +198,10 @@ fn announce(target: &Target, options: &Options) {
         ));
     }
     if options.snapshot {
-        let (pause, memory) = forecast.snapshot();
-        let (pause, memory) = (format::span(pause), format::bytes(memory as f64));
+        let pause = format::span(forecast.snapshot());
+        let plan = allowance.plan_snapshot(&forecast, options.buffer_mb);
+        let memory = plan.map_or(forecast.snapshot_needs().whole_list, |plan| u64::from(plan.buffer_mb) << 20);
+        let memory = format::bytes(memory as f64);
         say(&format!(
             "warning: {size}, the snapshot at the end will pause it for up to about {pause}, and take up to {memory} more of its memory"
         ));

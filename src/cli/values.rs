@@ -28,9 +28,25 @@ pub fn buffer(text: &str) -> Result<u32, String> {
 }
 
 pub fn rate(text: &str) -> Result<f64, String> {
-    let (amount, per) = text.split_once('/').unwrap_or((text.trim().strip_suffix("ps").unwrap_or(text), "s"));
-    let per = parse_duration(&format!("1{}", per.trim())).map_err(|_| "write it as 50MB/s")?;
-    Ok(size(amount, "50MB/s")? / per.as_secs_f64())
+    let text = text.trim();
+    let (amount, per) = text.split_once('/').unwrap_or((text.strip_suffix("ps").unwrap_or(text), "s"));
+    let unit = amount.trim().trim_start_matches(|letter: char| !letter.is_alphabetic());
+    // As networks are measured: Mb, Mbit, mbps.
+    let has_small_b = unit.ends_with('b') && (unit.starts_with(char::is_uppercase) || text.ends_with("bps"));
+    if has_small_b || unit.to_lowercase().contains("bit") {
+        return Err(format!("{unit} could mean bits; give bytes, with a capital B, as in 50MB/s"));
+    }
+    let per = per.trim();
+    if per.parse::<f64>().is_ok() {
+        return Err("the time after the slash has no unit; write it as 50MB/s or 500MB/10s".into());
+    }
+    let has_number = per.starts_with(|letter: char| !letter.is_alphabetic());
+    let per = parse_duration(&format!("{}{per}", if has_number { "" } else { "1" }));
+    match per.map_err(|_| "write it as 50MB/s")? {
+        Duration::ZERO => Err("the time after the slash must be more than zero".into()),
+        _ if text.ends_with('/') => Err("write it as 50MB/s".into()),
+        per => Ok(size(amount, "50MB/s")? / per.as_secs_f64()),
+    }
 }
 
 /// In percent; `None` for no budget.
@@ -77,7 +93,9 @@ mod tests {
 
     #[test]
     fn spellings_agree_and_ambiguity_is_named() {
-        for text in ["50MB/s", "50 mb / s", "50MB", "0.05GB/sec", "3GB/min"] {
+        for text in
+            ["50MB/s", "50 mb / s", "50MB", "0.05GB/sec", "3GB/min", "50MB/1s", "500MB / 10 s", "25MB/0.5s", "50MBps"]
+        {
             assert_eq!(rate(text), Ok(50e6), "{text}");
         }
         assert_eq!([buffer("16MB"), buffer("16 MiB")], [Ok(16), Ok(16)]);
@@ -87,6 +105,12 @@ mod tests {
         );
         assert_eq!(budget("OFF"), Ok(Budget(None)));
         assert!(budget("0.05").unwrap_err().contains("0.05% or 5%"));
+        for (text, cause) in [("50MB/0", "unit"), ("50MB/0s", "zero"), ("50MB/", "50MB/s"), ("50MB/-1s", "50MB/s")] {
+            assert!(rate(text).unwrap_err().contains(cause), "{text}");
+        }
+        for text in ["50Mb/s", "50 Mbit/s", "50mbps", "50Mbps", "1Gib/s"] {
+            assert!(rate(text).unwrap_err().contains("bits"), "{text}");
+        }
         assert!(rate("50").unwrap_err().contains("unit"));
         assert!(length("0").is_err() && buffer("0MB").is_err() && budget("nan%").is_err());
     }

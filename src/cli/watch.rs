@@ -11,10 +11,10 @@ use super::report::Findings;
 use super::{print, say, signals};
 use crate::analysis::selection::Metric;
 use crate::event::SECOND;
-use crate::files::{Limits, Live, Output, Tape};
+use crate::files::{Limits, Live, Output, RecordingFile};
 use crate::model::History;
 
-const MOST_MEMORY: usize = 128 << 20;
+const MOST_MEMORY: u64 = 128 << 20;
 /// The rate and the top paths are of this much of the latest time.
 const RECENT: u64 = 10 * SECOND;
 
@@ -27,27 +27,28 @@ pub fn run(args: &Watch, launches: bool) -> Result<ExitCode> {
         args.output.as_deref().is_none_or(|output| output != "-"),
         "to stream a recording, use `cinder record -o -`"
     );
-    let tape =
-        args.output.as_deref().map(|path| Tape::new(Output::for_recording(path)?, Limits::default())).transpose()?;
+    let file = args
+        .output
+        .as_deref()
+        .map(|path| RecordingFile::new(Output::for_recording(path)?, Limits::default()))
+        .transpose()?;
     let subject = args.capturing.subject(false)?;
     #[cfg(feature = "gui")]
-    let tape = match args.drawing.desktop() {
-        None => tape,
+    let file = match args.drawing.desktop() {
+        None => file,
         Some(desktop) => {
             let opening = crate::app::Opening::Live {
                 target: subject.target.clone().into(),
                 options: subject.options.clone(),
-                tape: tape.map(Box::new),
+                file: file.map(Box::new),
             };
             return match super::draw::show_on(desktop, opening, &args.drawing) {
-                Err(error) if error.is::<crate::app::NoWindow>() || error.is::<crate::capture::target::Refusal>() => {
-                    Err(error)
-                }
+                Err(error) if error.is::<crate::app::NoWindow>() || error.is::<crate::target::Refusal>() => Err(error),
                 outcome => subject.finish(outcome),
             };
         }
     };
-    let live = Live::capture(&subject.target, subject.options.clone(), tape.into_iter().collect())?;
+    let live = Live::capture(&subject.target, subject.options.clone(), file.into_iter().collect())?;
     let outcome = in_terminal(live, subject.program.is_some());
     subject.finish(outcome)
 }
@@ -58,6 +59,7 @@ pub fn in_terminal(mut live: Live, beside_program: bool) -> Result<()> {
     let (terminal, mut history, mut drawn, mut lines) =
         (Term::buffered_stdout(), History::default(), None::<Instant>, 0);
     let every = Duration::from_millis(if terminal.is_term() { 500 } else { 2000 });
+    let most_memory = crate::session::fitting_own_room(MOST_MEMORY) as usize;
     let mut outcome = Ok(());
     while live.is_running() {
         std::thread::sleep(Duration::from_millis(50));
@@ -70,7 +72,7 @@ pub fn in_terminal(mut live: Live, beside_program: bool) -> Result<()> {
         }
         let (events, ended) = live.poll();
         history.extend(events);
-        history.keep_within(MOST_MEMORY);
+        history.keep_within(most_memory);
         outcome = ended;
         if beside_program || history.duration < SECOND / 2 || drawn.is_some_and(|drawn| drawn.elapsed() < every) {
             continue;
@@ -102,6 +104,7 @@ pub fn in_terminal(mut live: Live, beside_program: bool) -> Result<()> {
         terminal.clear_last_lines(lines).and_then(|()| terminal.flush())?;
     }
     if history.mode.is_some() {
+        crate::analysis::warnings::losses(&history).iter().for_each(|warning| say(&format!("warning: {warning}")));
         let report = Findings::new(&history, history.span(), Metric::Bytes).overview(None);
         if beside_program { say(&report) } else { print(&report)? }
     }

@@ -1,17 +1,15 @@
 //! The heap: sampled objects, collections, and what the collections did to the samples.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Nanos, SampleId, StackId, TypeId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Heap {
     Small,
     Large,
     Pinned,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
     pub id: SampleId,
     pub time: Nanos,
@@ -31,7 +29,7 @@ impl Sample {
 }
 
 /// Bytes in generations 0, 1 and 2, the large heap and the pinned heap, as the collector counts them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct HeapSizes {
     /// After the collection, free space between objects included.
     pub size: [u64; 5],
@@ -45,7 +43,7 @@ impl HeapSizes {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Collection {
     pub number: u32,
     pub generation: u8,
@@ -94,19 +92,15 @@ impl Collection {
 }
 
 /// What became of samples at one moment. Each list is in ascending order.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fates {
     pub time: Nanos,
     /// Came through a collection for the first time.
-    #[serde(with = "steps")]
     pub survived: Vec<SampleId>,
     /// Came through a full collection for the first time.
-    #[serde(with = "steps")]
     pub tenured: Vec<SampleId>,
-    #[serde(with = "steps")]
     pub died: Vec<SampleId>,
     /// Can no longer be followed: neither alive nor dead.
-    #[serde(with = "steps")]
     pub unknown: Vec<SampleId>,
     /// Events were lost, so the deaths reported from this time on are withdrawn.
     pub doubt_since: Option<Nanos>,
@@ -114,23 +108,13 @@ pub struct Fates {
     pub full: bool,
 }
 
-/// Stores ids as the differences between them, which are nearly all 1 and compress to almost nothing.
-mod steps {
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use super::SampleId;
-
-    pub fn serialize<S: Serializer>(ids: &[SampleId], serializer: S) -> Result<S::Ok, S::Error> {
-        let mut last = 0;
-        serializer.collect_seq(ids.iter().map(|id| id.0.wrapping_sub(std::mem::replace(&mut last, id.0))))
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<SampleId>, D::Error> {
-        let mut last = 0u64;
-        let next = |step: u64| {
-            last = last.wrapping_add(step);
-            SampleId(last)
-        };
-        Ok(Vec::deserialize(deserializer)?.into_iter().map(next).collect())
-    }
+/// The bytes that were allocated between two blocking collections, by the collector's own count. It needs no samples,
+/// so it holds through their gaps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Counted {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub bytes: u64,
+    /// A background collection ran meanwhile, and what it freed is missing from the count.
+    pub is_lower_bound: bool,
 }

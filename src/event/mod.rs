@@ -1,9 +1,10 @@
 //! The vocabulary that capture, recordings and the model share.
 //!
-//! In a stream of events, ids are dense and start at zero, and each is defined before its first use. The records that
-//! derive `Serialize` are stored field by field (`docs/format.md`), so their layout is frozen: new facts get a new record.
+//! In a stream of events, ids are dense and start at zero, and each is defined before its first use.
+//! How events are stored is `recording`'s business, so a change here never changes a file.
 
 mod code;
+mod file_names;
 mod heap;
 mod notes;
 mod session;
@@ -13,12 +14,11 @@ mod stacks;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub use code::{Frame, Method, Rung, SourceLine, Symbol};
-pub use heap::{Collection, Fates, Heap, HeapSizes, Sample};
+pub use file_names::{file_name, module_name, program_name};
+pub use heap::{Collection, Counted, Fates, Heap, HeapSizes, Sample};
 pub use notes::{Chain, Edge, Fact, Holder, Link, Mark, Retention};
-pub use session::{End, Ending, Gap, GapCause, Mode, Process, Status, Survivors, Usage};
+pub use session::{End, Ending, Footprint, Gap, GapCause, Loss, LossCause, Mode, Process, Status, Survivors, Usage};
 pub use stacks::{Interner, Stack, Stacks, Visit};
 
 /// Nanoseconds: a span, or a moment counted from the start of the capture.
@@ -29,6 +29,8 @@ pub const SECOND: Nanos = 1_000_000_000;
 pub const MAX_TIME: Nanos = 400 * 24 * 3600 * SECOND;
 /// The most frames in one stack. The runtime itself stops at 100.
 pub const MAX_STACK_DEPTH: usize = 4096;
+/// The mean distance between the runtime's samples, in allocated bytes.
+pub const SAMPLE_DISTANCE: f64 = 102_400.0;
 
 pub fn seconds(time: Nanos) -> f64 {
     time as f64 / SECOND as f64
@@ -37,7 +39,7 @@ pub fn seconds(time: Nanos) -> f64 {
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident($int:ty);)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $name(pub $int);
 
         impl $name {
@@ -76,9 +78,12 @@ pub enum Event {
     Retention(Retention),
     Collection(Collection),
     Fates(Fates),
+    Counted(Counted),
     Gap(Gap),
+    Loss(Loss),
     Status(Status),
     Usage(Usage),
+    Footprint(Footprint),
     /// The capture has reached this time, whether or not anything happened.
     Clock(Nanos),
     End(End),

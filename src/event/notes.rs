@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Nanos, SampleId};
 
 /// Something that is true of the whole capture.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Fact {
     /// The capture began before the program's first allocation.
     Launched,
@@ -19,7 +17,7 @@ pub enum Fact {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edge {
     Instant,
     Start,
@@ -27,7 +25,7 @@ pub enum Edge {
 }
 
 /// One of the program's own EventSource events. Its payload is never kept.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Mark {
     pub time: Nanos,
     /// Without its `Start` or `Stop`.
@@ -37,7 +35,7 @@ pub struct Mark {
     pub activity: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Holder {
     Static,
     Event,
@@ -64,7 +62,7 @@ impl Holder {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Link {
     pub kind: Holder,
     /// A field's name, or a type's.
@@ -74,7 +72,7 @@ pub struct Link {
 }
 
 /// The shortest way from a root to some objects.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Chain {
     /// Root first. The last is the objects' own type.
     pub links: Vec<Link>,
@@ -84,7 +82,7 @@ pub struct Chain {
 }
 
 /// What is kept of a snapshot of the heap.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Retention {
     pub time: Nanos,
     /// Unknown when the snapshot did not arrive whole, and then there are no chains.

@@ -1,10 +1,8 @@
 //! The capture itself: its target, what it could and could not see, what it cost and how it ended.
 
-use serde::{Deserialize, Serialize};
-
 use super::Nanos;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Process {
     pub pid: Option<u32>,
     /// The entry assembly. Arguments can hold secrets and are never kept.
@@ -14,7 +12,7 @@ pub struct Process {
     pub started: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Tick,
     Sampled,
@@ -41,7 +39,7 @@ impl Mode {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GapCause {
     /// Some events were dropped, by the runtime or by Cinder. Others from the same span may be present.
     Lost,
@@ -51,7 +49,7 @@ pub enum GapCause {
     Damage,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gap {
     pub start: Nanos,
     pub end: Nanos,
@@ -60,8 +58,43 @@ pub struct Gap {
     pub events: u64,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LossCause {
+    /// The runtime's buffer filled up.
+    BufferFull,
+    /// The runtime dropped them although its buffer had room, as it does with an event of over 64 KB.
+    Refused,
+    /// They arrived, and were shorter than their layout.
+    Undecodable,
+    /// Cinder could not decode as fast as they came.
+    CinderBehind,
+    /// Whatever takes the recording was not taking it.
+    OutputStalled,
+    /// They were part of the runtime's list of its methods.
+    Names,
+}
+
+/// Why events are missing. Where samples can be among them, there is a [`Gap`] too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Loss {
+    pub time: Nanos,
+    pub cause: LossCause,
+    pub events: u64,
+}
+
+/// What a process can pile up while its resident memory hardly moves.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Footprint {
+    pub time: Nanos,
+    pub threads: Option<u64>,
+    /// Writable memory of its own, whether it has been touched or not.
+    pub private_bytes: Option<u64>,
+    /// How many more are loaded than at the start of the capture.
+    pub assemblies: i64,
+}
+
 /// Whether sampled objects are being followed through collections, and if not, why.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Survivors {
     On,
     Declined,
@@ -74,7 +107,7 @@ pub enum Survivors {
 }
 
 /// What is being captured from `time` until the next status.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Status {
     pub time: Nanos,
     pub sampling: bool,
@@ -84,7 +117,7 @@ pub struct Status {
 }
 
 /// Memory at `time`, and costs summed from the start of the capture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
     pub time: Nanos,
     pub resident: Option<u64>,
@@ -118,7 +151,7 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Stopped,
     TargetExited,
@@ -130,6 +163,10 @@ pub enum Ending {
     TargetOutOfMemory,
     /// The disk filled up, or failed.
     OutputFailed,
+    /// The process lives on as another program.
+    TargetReplaced,
+    /// Cinder let go because it had no room left, or because of a fault of its own.
+    CaptureFailed,
 }
 
 impl Ending {
@@ -141,11 +178,13 @@ impl Ending {
             Self::CutOff => "cut off",
             Self::TargetOutOfMemory => "target was killed for memory",
             Self::OutputFailed => "output could not be written",
+            Self::TargetReplaced => "target replaced itself with another program",
+            Self::CaptureFailed => "capture could not go on",
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct End {
     pub time: Nanos,
     pub ending: Ending,

@@ -57,6 +57,8 @@ pub struct Simulation {
     pub full_every: u64,
     /// The live bytes that no sample stands for, by the time.
     pub unsampled: fn(f64) -> f64,
+    /// By the time. The collector's part of it never changes.
+    pub resident: fn(f64) -> f64,
     pub followed: bool,
     /// Frames are bare addresses until this many seconds in.
     pub named_after: u64,
@@ -70,6 +72,7 @@ impl Default for Simulation {
             seconds: 30,
             full_every: 3,
             unsampled: |_| 20e6,
+            resident: |_| 80e6,
             followed: true,
             named_after: 0,
             seed: 1,
@@ -145,6 +148,7 @@ impl Simulation {
             }
             if time.is_multiple_of(SECOND / 2) {
                 self.collect(time, &mut live, &mut out);
+                out.push(Event::Usage(Usage { time, resident: Some((self.resident)(now) as u64), ..Usage::default() }));
             }
             out.push(Event::Clock(time));
         }
@@ -177,6 +181,7 @@ impl Simulation {
             end: time,
             pause: Some(MILLISECOND),
             heap,
+            committed: Some(30_000_000),
             ..Collection::default()
         }));
     }

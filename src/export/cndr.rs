@@ -53,6 +53,9 @@ pub fn write(input: &[u8], history: &History, span: Range<Nanos>, out: &mut dyn 
             | Event::End(_)
             | Event::Fact(crate::event::Fact::SourceLink { .. }) => return Ok(()),
             Event::Status(status) if Some(status) == history.statuses.first() => return Ok(()),
+            Event::Footprint(footprint) if footprint.time > span.end => return Ok(()),
+            Event::Counted(counted) if counted.end > span.end => return Ok(()),
+            Event::Loss(loss) if loss.time > span.end && span.end < history.duration => return Ok(()),
             Event::Usage(usage) if usage.time > span.end => return Ok(()),
             Event::Gap(gap) if gap.start > span.end && span.end < history.duration => return Ok(()),
             Event::Sample(sample) | Event::Cpu(sample) => sample.time,

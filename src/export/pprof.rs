@@ -1,15 +1,16 @@
 //! pprof's gzipped protobuf, with source lines, and the type as each stack's innermost function.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::stacks::title;
-use crate::analysis::names;
 use crate::analysis::selection::{Counts, Metric, Selection};
+use crate::analysis::{names, paths};
 use crate::event::Nanos;
-use crate::model::History;
+use crate::model::{History, Origin};
 
 /// The part of pprof's `profile.proto` that is written. Text is an index into `strings`.
 #[derive(Message)]
@@ -113,7 +114,7 @@ fn columns(selection: &Selection) -> Vec<Column> {
     }
 }
 
-pub fn write(history: &History, selection: &Selection, duration: Nanos, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(history: &History, selection: &Selection, span: &Range<Nanos>, out: &mut dyn Write) -> io::Result<()> {
     let (mut builder, columns) = (Builder::default(), columns(selection));
     builder.text("");
     for (kind, unit, _) in &columns {
@@ -125,7 +126,10 @@ pub fn write(history: &History, selection: &Selection, duration: Nanos, out: &mu
         builder.location(&names::of_frame(frame), file, line);
     }
     history.types.iter().for_each(|name| builder.location(name, "", 0));
-    let comments = [Some(&*title(history, selection)), selection.metric.caveat(history)]
+    let first_marker = history.frames.len() + history.types.len();
+    let markers = [Origin::Resumed, Origin::Truncated, Origin::NoStack];
+    markers.into_iter().filter_map(paths::marker).for_each(|marker| builder.location(marker, "", 0));
+    let comments = [Some(&*title(history, selection, span)), selection.metric.caveat(history)]
         .into_iter()
         .flatten()
         .map(|text| builder.text(text))
@@ -134,13 +138,15 @@ pub fn write(history: &History, selection: &Selection, duration: Nanos, out: &mu
         builder.text(if selection.metric == Metric::Cpu { "managed_time" } else { "alloc_space" });
     let sample = |(site, counts): (crate::model::SiteId, &Counts)| {
         let ty = history.frames.len() + history.sites[site.index()].ty.index();
-        let places = [ty].into_iter().chain(history.inward(site).map(|frame| frame.index()));
+        let origin = history.origin(site);
+        let marker = markers.iter().position(|&marked| marked == origin).map(|place| first_marker + place);
+        let places = [ty].into_iter().chain(history.inward(site).map(|frame| frame.index())).chain(marker);
         let values = columns.iter().map(|column| column.2(counts).unwrap_or(0.0).round() as i64).collect();
         Sample { locations: places.map(|place| place as u64 + 1).collect(), values }
     };
     let profile = Profile {
         samples: selection.used().map(sample).collect(),
-        duration,
+        duration: span.end - span.start,
         comments,
         default_sample_type,
         ..builder.profile

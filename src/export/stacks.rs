@@ -2,18 +2,33 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use serde_json::json;
 
+use crate::analysis::format;
 use crate::analysis::names::printable;
 use crate::analysis::paths::Paths;
 use crate::analysis::selection::{Metric, Selection};
+use crate::analysis::summary::Summary;
+use crate::event::Nanos;
 use crate::model::History;
 
-/// What the weights are, and whether they are sampled.
-pub fn title(history: &History, selection: &Selection) -> String {
+/// What the weights are, whether they are sampled, and what they leave out or are scaled up for.
+pub fn title(history: &History, selection: &Selection, span: &Range<Nanos>) -> String {
+    let summary = Summary::new(history, span.clone());
+    let mut notes = vec![selection.metric.basis(history).to_owned()];
+    if selection.metric == Metric::Bytes {
+        notes.extend(summary.scaling());
+    }
+    if summary.events_lost > 0 {
+        notes.push(format!("{} lost", format::counted(summary.events_lost, "event")));
+    }
+    if !history.is_complete() {
+        notes.extend(history.shortfall(span).map(String::from));
+    }
     let what = if selection.metric == Metric::Cpu { "time in managed code" } else { "allocated bytes" };
-    format!("{what} ({})", selection.metric.basis(history))
+    format!("{what} ({})", notes.join(", "))
 }
 
 fn weights<'a>(paths: &'a Paths, selection: &Selection) -> BTreeMap<&'a [u32], u64> {
@@ -23,8 +38,8 @@ fn weights<'a>(paths: &'a Paths, selection: &Selection) -> BTreeMap<&'a [u32], u
 }
 
 /// The format has no header, so the title is every stack's first frame.
-pub fn folded(history: &History, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
-    let (paths, title) = (Paths::new(&[history], false), title(history, selection));
+pub fn folded(history: &History, selection: &Selection, span: &Range<Nanos>, out: &mut dyn Write) -> io::Result<()> {
+    let (paths, title) = (Paths::new(&[history], false), title(history, selection, span));
     // A semicolon would begin another frame, and a last word of digits would be read as a second count.
     let plain = |raw: &str| {
         printable(raw).replace(';', "\\u{3b}").replace(|c| c == ' ' && raw.ends_with(char::is_numeric), "_")
@@ -38,7 +53,12 @@ pub fn folded(history: &History, selection: &Selection, out: &mut dyn Write) -> 
     Ok(())
 }
 
-pub fn speedscope(history: &History, selection: &Selection, out: &mut dyn Write) -> io::Result<()> {
+pub fn speedscope(
+    history: &History,
+    selection: &Selection,
+    span: &Range<Nanos>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     #[derive(serde::Serialize)]
     struct Profile<'a> {
         #[serde(flatten)]
@@ -57,7 +77,7 @@ pub fn speedscope(history: &History, selection: &Selection, out: &mut dyn Write)
     let name = printable(&format!(
         "{}: {}",
         history.process.name.as_deref().unwrap_or("Unknown program"),
-        title(history, selection)
+        title(history, selection, span)
     ));
     let frames: Vec<_> = paths.names.iter().map(|frame| json!({ "name": printable(&frame.raw) })).collect();
     let (unit, end) = (

@@ -11,6 +11,7 @@ pub use super::loader::PIECE;
 use super::{Decoder, gallery, loader};
 use crate::capture::machine::Machine;
 use crate::model::History;
+use crate::target::system::Limits;
 
 pub fn load(path: &Path) -> Result<History> {
     reading(path, history)
@@ -29,7 +30,9 @@ pub fn history(input: impl Read + Send) -> Result<History> {
     let (sender, batches) = mpsc::sync_channel(MOST_WAITING);
     let arranging = std::thread::spawn(move || {
         let mut history = History::default();
-        batches.into_iter().try_for_each(|events| loader::add(&mut history, events)).map(|()| history)
+        // Names, look-ups and the tables that follow take about as much again.
+        let room = Limits::of(std::process::id()).room().map_or(u64::MAX, |room| room.free / 2);
+        batches.into_iter().try_for_each(|events| loader::add(&mut history, events, room)).map(|()| history)
     });
     let fault = Decoder::new(Machine::host(None)).read(input, move |events| Ok(sender.send(events)?));
     loader::accept(arranging.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, fault?)

@@ -6,15 +6,16 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context, Result};
 
-use super::{Decoder, Tape};
-use crate::capture::live::{Capture, Options, Remote, Sink};
+use super::{Decoder, RecordingFile};
 use crate::capture::machine::Machine;
-use crate::capture::target::Target;
 use crate::event::Event;
 use crate::recording::Writer;
+use crate::session::{Capture, Options, Remote, Sink};
+use crate::target::Target;
 
-/// Past this many batches that nobody has picked up, their source waits, and a capture drops events.
-const MOST_WAITING: usize = 1000;
+/// Past this many batches that nobody has picked up, their source waits. A capture then fills its own queue, which is
+/// bounded by bytes, and drops events.
+const MOST_WAITING: usize = 50;
 
 enum Source {
     Capture(Capture),
@@ -37,9 +38,9 @@ pub struct Live {
 }
 
 impl Live {
-    fn new(tapes: Vec<Tape>, start: impl FnOnce(Sink) -> Result<Source>) -> Result<Self> {
+    fn new(files: Vec<RecordingFile>, start: impl FnOnce(Sink) -> Result<Source>) -> Result<Self> {
         let (mut writers, (sender, events)) =
-            (Vec::from_iter(tapes.into_iter().map(Writer::new)), mpsc::sync_channel(MOST_WAITING));
+            (Vec::from_iter(files.into_iter().map(Writer::new)), mpsc::sync_channel(MOST_WAITING));
         let source = start(Box::new(move |events: Vec<Event>| {
             writers.iter_mut().try_for_each(|writer| events.iter().try_for_each(|event| writer.push(event)))?;
             _ = sender.send(events);
@@ -49,16 +50,16 @@ impl Live {
         Ok(Self { source: Some(source), remote, events: Some(events) })
     }
 
-    /// The events also go to each of the tapes, in turn.
-    pub fn capture(target: &Target, options: Options, tapes: Vec<Tape>) -> Result<Self> {
-        Self::new(tapes, |sink| Ok(Source::Capture(Capture::start(target, options, sink)?)))
+    /// The events also go to each of the files, in turn.
+    pub fn capture(target: &Target, options: Options, files: Vec<RecordingFile>) -> Result<Self> {
+        Self::new(files, |sink| Ok(Source::Capture(Capture::start(target, options, sink)?)))
     }
 
     #[cfg_attr(not(feature = "gui"), expect(dead_code, reason = "only a window plays a stream"))]
-    pub fn stream(input: Box<dyn Read + Send>, tapes: Vec<Tape>) -> Result<Self> {
+    pub fn stream(input: Box<dyn Read + Send>, files: Vec<RecordingFile>) -> Result<Self> {
         let read =
             |mut sink: Sink| Decoder::new(Machine::host(None)).read(Link(input), |events| Ok(sink(events)?)).map(drop);
-        Self::new(tapes, |sink| Ok(Source::Stream(std::thread::spawn(move || read(sink)))))
+        Self::new(files, |sink| Ok(Source::Stream(std::thread::spawn(move || read(sink)))))
     }
 
     pub fn is_stream(&self) -> bool {
@@ -82,7 +83,7 @@ impl Live {
         (events, Ok(()))
     }
 
-    /// Lets go of the target and finishes the tapes. Events that have not been picked up are passed over.
+    /// Lets go of the target and finishes the files. Events that have not been picked up are passed over.
     pub fn stop(&mut self) -> Result<()> {
         self.end(false)
     }
@@ -92,7 +93,7 @@ impl Live {
         match self.source.take() {
             Some(Source::Capture(capture)) => {
                 capture.remote.stop();
-                capture.wait().context("the capture stopped early, and what was written is whole")
+                capture.wait().context("the capture stopped early")
             }
             Some(Source::Stream(reader)) if by_itself => reader
                 .join()

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::analysis::format;
 use crate::capture::{Host, TraceReader, nettrace};
-use crate::event::{Ending, Event, GapCause};
+use crate::event::Event;
 use crate::model::History;
 use crate::recording;
 
@@ -102,21 +102,27 @@ impl Loader {
     pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
         let mut events = Vec::new();
         self.0.push(bytes, &mut events)?;
-        add(&mut self.1, events)
+        add(&mut self.1, events, u64::MAX)
     }
 
     pub fn finish(mut self) -> Result<History> {
         let mut events = Vec::new();
         let fault = self.0.finish(&mut events)?;
-        add(&mut self.1, events)?;
+        add(&mut self.1, events, u64::MAX)?;
         accept(self.1, fault)
     }
 }
 
-pub fn add(history: &mut History, events: Vec<Event>) -> Result<()> {
+/// `room` is the memory that the history can have here, if that is less than its limit.
+pub fn add(history: &mut History, events: Vec<Event>, room: u64) -> Result<()> {
     history.extend(events);
+    let memory = (history.memory() + history.stacks.memory()) as u64;
     ensure!(
-        (history.memory() + history.stacks.memory()) as u64 <= MOST_MEMORY,
+        memory <= room,
+        "its events take more memory than is free here; open it on another machine, or outside this memory limit"
+    );
+    ensure!(
+        memory <= MOST_MEMORY,
         "its events take over the limit of {} of memory; record for less time, or with --keep",
         format::bytes(MOST_MEMORY as f64)
     );
@@ -156,22 +162,4 @@ fn foreign(bytes: &[u8]) -> &'static str {
         }
         _ => "it is neither a .cndr nor a .nettrace",
     }
-}
-
-/// What the reader of any figure from this history should know.
-pub fn warnings(history: &History) -> Vec<String> {
-    let gaps = |cause| history.gaps(0).filter(move |gap| gap.cause == cause);
-    let lost: u64 = gaps(GapCause::Lost).map(|gap| gap.events).sum();
-    let cut = format!(
-        "the file is cut off or damaged at {}; what comes before that is whole",
-        format::span(history.duration)
-    );
-    let damage = gaps(GapCause::Damage).map(|gap| match gap.end - gap.start {
-        0 => format!("the file is damaged at {}", format::span(gap.start)),
-        _ => format!("the file is damaged, and {} to {} is missing", format::span(gap.start), format::span(gap.end)),
-    });
-    let lost = (lost > 0).then(|| {
-        format!("{} lost, so the figures are lower bounds; a larger --buffer helps", format::counted(lost, "event"))
-    });
-    damage.take(10).chain((history.ending == Some(Ending::CutOff)).then_some(cut)).chain(lost).collect()
 }

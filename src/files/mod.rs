@@ -9,15 +9,15 @@ mod loader;
 #[cfg(not(target_family = "wasm"))]
 mod output;
 #[cfg(not(target_family = "wasm"))]
-mod tape;
+mod recording_file;
 
+pub use loader::Decoder;
 #[cfg(any(target_family = "wasm", feature = "unstable"))]
 pub use loader::Loader;
-pub use loader::{Decoder, warnings};
 #[cfg(not(target_family = "wasm"))]
 pub use {
     input::{load, stem},
     live::Live,
     output::Output,
-    tape::{Limits, Tape},
+    recording_file::{Limits, RecordingFile},
 };

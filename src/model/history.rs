@@ -1,5 +1,6 @@
 //! Every event so far, arranged for look-up by time. Facts that come late are put in their place.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::life::{Change, Fate, Life, NEVER, Step};
 use super::marks::Marks;
+use super::resumption::{self, Part};
 use crate::event::*;
 
 mod forget;
@@ -25,6 +27,18 @@ impl SiteId {
 pub struct Site {
     pub stack: Option<StackId>,
     pub ty: TypeId,
+}
+
+/// What a site's path stands on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The beginning of a thread.
+    Thread,
+    /// A method that had been waiting. What resumed it did not call it, and is left out.
+    Resumed,
+    /// The runtime stopped at its frame limit.
+    Truncated,
+    NoStack,
 }
 
 const SURELY_SAMPLED: u64 = 400_000;
@@ -74,6 +88,13 @@ pub struct History {
     gaps: Vec<Gap>,
     pub statuses: Vec<Status>,
     pub usage: Vec<Usage>,
+    pub footprints: Vec<Footprint>,
+    /// They do not overlap.
+    pub counted: Vec<Counted>,
+    /// How many events were lost for each cause, where the capture knew it.
+    pub losses: BTreeMap<LossCause, u64>,
+    /// The bytes of the live samples that were forgotten to save memory.
+    pub forgotten_survivors: f64,
     /// What came before was left out, but for the samples that were still alive.
     pub start: Nanos,
     /// How far the capture has got.
@@ -84,6 +105,10 @@ pub struct History {
     /// Most stacks allocate one type, so each has its first site here, and only the others are in the map.
     first_sites: Vec<SiteId>,
     site_ids: FxHashMap<Site, SiteId>,
+    /// Each frame's part in resuming a method.
+    parts: Vec<Part>,
+    /// Whether any frame has ever had one that lets a path begin.
+    has_resumptions: bool,
     thread_ids: FxHashMap<u64, u32>,
     forgotten: forget::Forgotten,
     unsampled_since: Option<Nanos>,
@@ -125,11 +150,7 @@ impl History {
             Event::Fact(Fact::SourceLink { file, url }) => _ = self.source_links.insert(file, url),
             Event::Begin(time) => (self.start, self.duration) = (time, self.duration.max(time)),
             Event::Type(_, name) => self.types.push(name),
-            Event::Frame(id, frame) if id.index() < self.frames.len() => {
-                self.frames[id.index()] = frame;
-                mended.renamed.push(id);
-            }
-            Event::Frame(_, frame) => self.frames.push(frame),
+            Event::Frame(id, frame) => self.frame(id, frame, mended),
             Event::Stack(_, stack) => {
                 self.stacks.push(&stack);
                 self.first_sites.push(SiteId(u32::MAX));
@@ -154,6 +175,12 @@ impl History {
             Event::Gap(gap) => insert(&mut self.gaps, gap, |gap| gap.end),
             Event::Status(status) => self.status(status),
             Event::Usage(usage) => insert(&mut self.usage, usage, |usage| usage.time),
+            Event::Footprint(footprint) => insert(&mut self.footprints, footprint, |footprint| footprint.time),
+            Event::Counted(counted) if self.counted.last().map_or(self.start, |last| last.end) <= counted.start => {
+                self.counted.push(counted);
+            }
+            Event::Counted(_) => {}
+            Event::Loss(loss) => *self.losses.entry(loss.cause).or_default() += loss.events,
             Event::Clock(time) => self.duration = self.duration.max(time),
             Event::End(end) => {
                 // A recording's clock can be past its end, and so can the events that came while it stopped.
@@ -162,6 +189,19 @@ impl History {
                     self.collections.last().map_or(0, |last| last.end).max(last_birth).max(end.time).max(self.start);
                 self.ending = Some(end.ending);
             }
+        }
+    }
+
+    fn frame(&mut self, id: FrameId, frame: Frame, mended: &mut Mended) {
+        let part = Part::of(&frame);
+        self.has_resumptions |= matches!(part, Part::Completion | Part::Box);
+        if id.index() < self.frames.len() {
+            self.frames[id.index()] = frame;
+            self.parts[id.index()] = part;
+            mended.renamed.push(id);
+        } else {
+            self.frames.push(frame);
+            self.parts.push(part);
         }
     }
 
@@ -280,7 +320,8 @@ impl History {
 
     /// Every object is here. A target that is killed takes its last events with it, and nothing tells how many.
     pub fn is_exact(&self) -> bool {
-        let killed = matches!(self.ending, Some(Ending::TargetDied | Ending::TargetOutOfMemory));
+        let killed =
+            matches!(self.ending, Some(Ending::TargetDied | Ending::TargetOutOfMemory | Ending::TargetReplaced));
         self.mode == Some(Mode::Full) && !killed && self.gaps(0).next().is_none()
     }
 
@@ -295,6 +336,21 @@ impl History {
 
     pub fn is_complete(&self) -> bool {
         self.ending != Some(Ending::CutOff) && self.gaps.iter().all(|gap| gap.cause != GapCause::Damage)
+    }
+
+    /// What keeps the span from being all of what happened in it, if anything does.
+    pub fn shortfall(&self, span: &Range<Nanos>) -> Option<&'static str> {
+        let is_damaged = self.gaps(span.start).any(|gap| gap.cause == GapCause::Damage && gap.start <= span.end);
+        match self.ending.filter(|_| span.end >= self.duration) {
+            _ if is_damaged => Some("the file is damaged"),
+            None | Some(Ending::Stopped | Ending::TargetExited) => None,
+            Some(Ending::CutOff) => Some("the file is cut off"),
+            Some(Ending::TargetDied) => Some("the target crashed or was killed"),
+            Some(Ending::TargetOutOfMemory) => Some("the target was killed for memory"),
+            Some(Ending::TargetReplaced) => Some("the target replaced itself with another program"),
+            Some(Ending::OutputFailed) => Some("the recording stopped when its output failed"),
+            Some(Ending::CaptureFailed) => Some("the recording stopped when Cinder could not go on"),
+        }
     }
 
     pub fn status_at(&self, time: Nanos) -> Option<&Status> {
@@ -330,14 +386,36 @@ impl History {
         before(span.end) - before(span.start)
     }
 
-    /// Outermost first.
+    /// The site's path, outermost first.
     pub fn frames_of(&self, site: SiteId) -> Vec<FrameId> {
-        self.stacks.frames(self.sites[site.index()].stack)
+        let mut frames = self.stacks.frames(self.sites[site.index()].stack);
+        if self.has_resumptions {
+            let begins = |&place: &usize| self.begins_path(frames[place], frames[..place].iter().rev().copied());
+            let first = (0..frames.len()).rfind(begins).unwrap_or(0);
+            frames.drain(..first);
+        }
+        frames
     }
 
-    /// Innermost first.
+    /// The site's path, innermost first.
     pub fn inward(&self, site: SiteId) -> impl Iterator<Item = FrameId> + Clone {
-        self.stacks.inward(self.sites[site.index()].stack)
+        resumption::inward(self.stacks.inward(self.sites[site.index()].stack), &self.parts)
+    }
+
+    /// Whether a path begins afresh at this frame of a whole stack, whose `callers` come nearest first.
+    pub fn begins_path(&self, frame: FrameId, callers: impl Iterator<Item = FrameId>) -> bool {
+        self.has_resumptions && self.parts[frame.index()].begins_path(callers.map(|caller| self.parts[caller.index()]))
+    }
+
+    pub fn origin(&self, site: SiteId) -> Origin {
+        let Some(stack) = self.sites[site.index()].stack else { return Origin::NoStack };
+        let mut rest = self.stacks.inward(Some(stack));
+        while let Some(frame) = rest.next().filter(|_| self.has_resumptions) {
+            if self.begins_path(frame, rest.clone()) {
+                return Origin::Resumed;
+            }
+        }
+        if self.stacks.is_truncated(stack) { Origin::Truncated } else { Origin::Thread }
     }
 }
 

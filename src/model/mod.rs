@@ -13,11 +13,12 @@ mod marks;
 mod playhead;
 #[cfg(any(feature = "gui", feature = "unstable"))]
 mod recent;
+mod resumption;
 #[cfg(any(feature = "gui", feature = "unstable"))]
 mod tree;
 
 pub use framework::{folded_runs, is_users};
-pub use history::{History, SiteId};
+pub use history::{History, Origin, SiteId};
 pub use life::{Fate, Life, Step};
 pub use marks::Marked;
 #[cfg(any(feature = "gui", feature = "unstable"))]

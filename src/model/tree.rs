@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::framework::{folded_runs, is_users};
-use super::history::{History, SiteId};
+use super::history::{History, Origin, SiteId};
 use crate::event::{Frame, FrameId, Method, Symbol};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,6 +26,8 @@ pub enum Label {
     Unnamed,
     Truncated,
     NoStack,
+    /// What the methods stand on that went on after an `await`.
+    Resumed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,7 +145,7 @@ impl Tree {
             if site.index() >= placed {
                 let leaf = self.place(history, site);
                 self.leaves.push(leaf);
-            } else if history.inward(site).any(|frame| changed[frame.index()]) {
+            } else if history.stacks.inward(history.sites[site.index()].stack).any(|frame| changed[frame.index()]) {
                 self.leaves[site.index()] = self.place(history, site);
             }
         }
@@ -152,7 +154,7 @@ impl Tree {
 
     /// Which of a site's frames are behind each bar of its path, outermost first, without the root and the type.
     pub fn runs<'a>(&self, history: &History, site: SiteId, frames: &'a [FrameId]) -> Vec<&'a [FrameId]> {
-        let marker = history.sites[site.index()].stack.is_none_or(|stack| history.stacks.is_truncated(stack));
+        let marker = history.origin(site) != Origin::Thread;
         let runs = folded_runs(frames, |frame| self.fold && !self.frames[frame.index()].1);
         marker.then_some(&frames[..0]).into_iter().chain(runs).collect()
     }
@@ -163,6 +165,7 @@ impl Tree {
             let named = run.iter().find_map(|frame| history.frames[frame.index()].symbol.method());
             let (label, users) = match (run, named) {
                 ([], _) if frames.is_empty() => (self.intern(Label::NoStack), false),
+                ([], _) if history.origin(site) == Origin::Resumed => (self.intern(Label::Resumed), false),
                 ([], _) => (self.intern(Label::Truncated), false),
                 ([frame], _) => self.frames[frame.index()],
                 (_, None) => (self.intern(Label::Unnamed), false),
@@ -202,7 +205,9 @@ impl Tree {
                 let (id, depth) = (NodeId(self.nodes.len() as u32), self.node(parent).depth + 1);
                 let kind = match self.label(label) {
                     _ if users => Kind::Users,
-                    Label::Root | Label::Framework | Label::Method(_) | Label::Folded(_) => Kind::Framework,
+                    Label::Root | Label::Resumed | Label::Framework | Label::Method(_) | Label::Folded(_) => {
+                        Kind::Framework
+                    }
                     Label::Type(_) => Kind::Type,
                     Label::Module(_) | Label::Address(_) | Label::Unnamed | Label::Truncated | Label::NoStack => {
                         Kind::Unknown

@@ -1,10 +1,11 @@
-//! A chunk's frame: sync marker, kind, lengths and CRCs around a deflated bincode payload.
+//! A chunk's frame: sync marker, kind, lengths and CRCs around a deflated payload.
 
 use std::borrow::Cow;
 use std::io;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use super::frozen::Stored;
 
 pub const SYNC: &[u8; 4] = b"\xC1nd\xF7";
 const HEADER_SIZE: usize = 22;
@@ -18,8 +19,20 @@ const CONFIG: bincode::config::Configuration<
     bincode::config::Limit<{ 8 * MAX_PAYLOAD }>,
 > = bincode::config::standard().with_limit();
 
-pub fn write(kind: u16, record: &impl Serialize, out: &mut Vec<u8>) -> io::Result<()> {
-    let plain = bincode::serde::encode_to_vec(record, CONFIG).map_err(io::Error::other)?;
+pub fn write(kind: u16, record: &impl Stored, out: &mut Vec<u8>) -> io::Result<()> {
+    write_plain(kind, bincode::serde::encode_to_vec(record.to_wire(), CONFIG).map_err(io::Error::other)?, out)
+}
+
+/// Writes as many chunks as it takes, with `each` records in each.
+pub fn write_lists<T: Stored>(kind: u16, records: &[T], each: usize, out: &mut Vec<u8>) -> io::Result<()> {
+    for records in records.chunks(each) {
+        let list: Vec<T::Wire> = records.iter().map(T::to_wire).collect();
+        write_plain(kind, bincode::serde::encode_to_vec(list, CONFIG).map_err(io::Error::other)?, out)?;
+    }
+    Ok(())
+}
+
+pub fn write_plain(kind: u16, plain: Vec<u8>, out: &mut Vec<u8>) -> io::Result<()> {
     if plain.len() > MAX_PAYLOAD {
         return Err(io::Error::other("a chunk is over the format's limit of 64 MiB"));
     }
@@ -72,15 +85,20 @@ pub fn find(bytes: &[u8]) -> Found<'_> {
 }
 
 impl Chunk<'_> {
-    pub fn decode<T: DeserializeOwned>(&self) -> Option<T> {
-        record(&self.plain()?)
+    pub fn decode<T: Stored>(&self) -> Option<T> {
+        record(&self.plain()?).map(T::from_wire)
     }
 
-    pub fn list<T: DeserializeOwned>(&self) -> Option<Vec<T>> {
-        record(&self.plain().filter(|plain| record(plain).is_some_and(|count: usize| count <= MOST_RECORDS))?)
+    pub fn list<T: Stored>(&self) -> Option<Vec<T>> {
+        let plain = self.plain()?;
+        let count: usize = record(&plain)?;
+        if count > MOST_RECORDS {
+            return None;
+        }
+        record(&plain).map(Vec::from_wire)
     }
 
-    fn plain(&self) -> Option<Cow<'_, [u8]>> {
+    pub fn plain(&self) -> Option<Cow<'_, [u8]>> {
         if self.stored.len() == self.plain_size {
             return Some(self.stored.into());
         }

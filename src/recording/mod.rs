@@ -2,8 +2,10 @@
 
 mod chunk;
 mod followed;
+mod frozen;
 mod reader;
 mod records;
+mod tagged;
 #[cfg(test)]
 mod tests;
 mod writer;
@@ -11,11 +13,14 @@ mod writer;
 pub use reader::Reader;
 pub use writer::{SEGMENT_LENGTH, Store, Writer};
 
+use prost::Message;
+
+use self::tagged::Observations;
 use crate::event::End;
 
 pub const MAGIC: &[u8; 8] = b"\x89CNDR\r\n\x1a";
 const MAJOR: u16 = 1;
-const MINOR: u16 = 0;
+const MINOR: u16 = 1;
 /// The magic, the version, and their CRC.
 pub const HEADER_SIZE: usize = 16;
 
@@ -48,6 +53,9 @@ pub fn copy_as_finished(mut input: impl std::io::Read, out: &mut impl std::io::W
 /// What ends a recording after any whole chunk.
 pub fn end_chunk(end: End) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
+    if let Some(exact) = Observations::of_ending(end.ending) {
+        chunk::write_plain(records::OBSERVATIONS, exact.encode_to_vec(), &mut bytes)?;
+    }
     chunk::write(records::END, &end, &mut bytes).map(|()| bytes)
 }
 

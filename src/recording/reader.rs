@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use prost::Message;
 use rustc_hash::FxHashMap;
 
 use super::chunk::{self, Chunk, Found};
-use super::records::{self, Live, Samples, Segment, WholeStack};
+use super::frozen::{Samples, Stored};
+use super::records::{self, Live, Segment, WholeStack};
+use super::tagged::Observations;
 use super::{Error, HEADER_SIZE, MAJOR, header};
 use crate::event::*;
 
@@ -78,6 +81,8 @@ struct Stream {
     damaged: bool,
     /// The open segment follows a missing stretch, so its live samples are news. Holds those that it has confirmed.
     recovering: Option<Vec<SampleId>>,
+    /// For an ending that the End chunk has no word for.
+    exact_ending: Option<Ending>,
     ended: bool,
 }
 
@@ -92,7 +97,9 @@ impl Stream {
             }
             _ if self.damaged => return Some(()),
             records::TYPES | records::FRAMES | records::STACKS | records::LIVE => self.segment.as_ref().map(drop)?,
-            records::SAMPLES..=records::RETENTION => self.segment.as_ref().map(drop).map(|()| self.recovered(out))?,
+            records::SAMPLES..=records::OBSERVATIONS => {
+                self.segment.as_ref().map(drop).map(|()| self.recovered(out))?
+            }
             _ => {}
         }
         match chunk.kind {
@@ -138,6 +145,12 @@ impl Stream {
             )?,
             records::STATUSES => list(chunk, Event::Status, |status| status.time <= MAX_TIME, out)?,
             records::USAGE => list(chunk, Event::Usage, |usage| usage.time <= MAX_TIME, out)?,
+            records::OBSERVATIONS if chunk.plain_size > Observations::MOST_BYTES => return None,
+            records::OBSERVATIONS => {
+                let observations = Observations::decode(&*chunk.plain()?).ok()?;
+                self.exact_ending = observations.exact_ending();
+                out.extend(observations.events()?);
+            }
             records::MODE => out.push(Event::Mode(chunk.decode()?)),
             records::CLOCK => {
                 self.clock = self.clock.max(chunk.decode().filter(|&time| time <= MAX_TIME)?);
@@ -184,7 +197,7 @@ impl Stream {
         }
         self.recovered(out);
         self.ended = true;
-        out.push(Event::End(end));
+        out.push(Event::End(End { ending: self.exact_ending.unwrap_or(end.ending), ..end }));
     }
 
     fn frame(&mut self, id: FrameId, frame: Frame, out: &mut Vec<Event>) {
@@ -273,12 +286,7 @@ impl Stream {
     }
 }
 
-fn list<T: serde::de::DeserializeOwned>(
-    chunk: &Chunk,
-    event: fn(T) -> Event,
-    valid: fn(&T) -> bool,
-    out: &mut Vec<Event>,
-) -> Option<()> {
+fn list<T: Stored>(chunk: &Chunk, event: fn(T) -> Event, valid: fn(&T) -> bool, out: &mut Vec<Event>) -> Option<()> {
     let records = chunk.list::<T>().filter(|records| records.iter().all(valid))?;
     out.extend(records.into_iter().map(event));
     Some(())

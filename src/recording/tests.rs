@@ -57,7 +57,11 @@ fn any_cut_gives_a_true_beginning_and_says_so() {
     for cut in (0..200).chain((0..200).map(|_| rng.usize(..bytes.len()))) {
         let history = read(&bytes[..cut], 4096).unwrap();
         assert!(!history.is_complete(), "cut at {cut}");
-        assert!(history.lives.iter().zip(&whole.lives).all(|(a, b)| (a.born, a.site) == (b.born, b.site)));
+        // Each write ends with a clock, so every sample up to the last whole one has to be there, and in its place.
+        let written = chunks(&bytes).windows(2).filter(|pair| pair[0].1 == records::CLOCK && pair[1].0 <= cut).count();
+        let promised = whole.born_before(written.saturating_sub(1) as u64 * SECOND);
+        let births = |history: &History| Vec::from_iter(history.lives.iter().map(|life| (life.born, life.site)));
+        assert!(history.lives.len() >= promised && births(&whole).starts_with(&births(&history)), "cut at {cut}");
     }
 }
 
@@ -84,7 +88,10 @@ fn a_cut_at_every_byte_and_a_flip_of_every_byte_is_told_and_invents_nothing() {
         let mut flipped = bytes.clone();
         flipped[place] ^= 0xFF;
         for history in [read(&bytes[..place], 4096).unwrap(), read(&flipped, 4096).unwrap()] {
-            assert!(!history.is_complete() && !crate::files::warnings(&history).is_empty(), "byte {place}");
+            assert!(
+                !history.is_complete() && !crate::analysis::warnings::warnings(&history).is_empty(),
+                "byte {place}"
+            );
             assert!(
                 history
                     .lives
@@ -121,7 +128,7 @@ fn a_later_segment_stands_alone_with_its_names_and_live_samples() {
 #[test]
 fn unknown_chunks_and_minor_versions_are_passed_over_and_a_newer_major_is_refused() {
     let (bytes, mut unknown) = (write(&events()), Vec::new());
-    chunk::write(900, &"from a later version", &mut unknown).unwrap();
+    chunk::write_plain(900, b"from a later version".into(), &mut unknown).unwrap();
     let middle = chunks(&bytes)[40].0;
     let later = [&header(MAJOR, MINOR + 1), &bytes[HEADER_SIZE..middle], &unknown, &bytes[middle..]].concat();
     assert!(read(&later, 4096).unwrap() == History::from_iter(events()));
@@ -138,7 +145,7 @@ fn nonsense_under_a_good_crc_is_damage_and_never_a_panic() {
     for _ in 0..1500 {
         let mut forged = bytes[..middle].to_vec();
         let noise: [u8; 32] = std::array::from_fn(|_| if rng.u8(..8) == 0 { rng.u8(..) } else { rng.u8(..3) });
-        chunk::write(rng.u16(1..=18), &noise, &mut forged).unwrap();
+        chunk::write_plain(rng.u16(1..=records::OBSERVATIONS), noise.into(), &mut forged).unwrap();
         let history = read(&forged, 4096).unwrap();
         crate::analysis::leak::verdict(&history, history.duration);
         reported += usize::from(history.gaps(0).any(|gap| gap.cause == GapCause::Damage));
@@ -160,7 +167,7 @@ fn a_file_that_inflates_past_any_recording_is_refused() {
     let (mut file, mut marks) = (header(MAJOR, MINOR), Vec::new());
     chunk::write(records::SEGMENT, &records::Segment::default(), &mut file).unwrap();
     // Four million marks, of three zeros each.
-    chunk::write(records::MARKS, &vec![[0u8; 3]; 4 << 20], &mut marks).unwrap();
+    chunk::write(records::MARKS, &vec![[0u64; 3]; 4 << 20], &mut marks).unwrap();
     let (mut reader, mut events) = (Reader::default(), Vec::new());
     reader.push(&[file, marks.clone()].concat(), &mut events).unwrap();
     assert!(!events.iter().any(|event| matches!(event, Event::Mark(_))));

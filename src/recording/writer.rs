@@ -3,12 +3,14 @@
 use std::io;
 use std::sync::Arc;
 
-use serde::Serialize;
+use prost::Message;
 
-use super::chunk::MOST_RECORDS;
+use super::chunk::{MOST_RECORDS, write_lists};
 use super::followed::Followed;
-use super::records::{self, Live, Samples, Segment, Totals, WholeStack};
-use super::{MAJOR, MINOR, chunk, header};
+use super::frozen::Samples;
+use super::records::{self, Live, Segment, Totals, WholeStack};
+use super::tagged::Observations;
+use super::{MAJOR, MINOR, chunk, end_chunk, header};
 use crate::event::*;
 
 pub const SEGMENT_LENGTH: Nanos = 60 * SECOND;
@@ -65,6 +67,7 @@ struct Batch {
     cpu: Vec<Sample>,
     marks: Vec<Mark>,
     retentions: Vec<Retention>,
+    observations: Vec<Event>,
 }
 
 pub struct Writer<W> {
@@ -110,6 +113,10 @@ impl<W: Store> Writer<W> {
     /// Leaves out what comes before `start`, but for the samples that are still alive then.
     pub fn from(start: Nanos, out: W) -> Self {
         Self { begin: (start > 0).then_some(start), ..Self::new(out) }
+    }
+
+    pub fn has_written(&self) -> bool {
+        self.flushed.is_some()
     }
 
     /// Bytes reach `out` when the clock has moved on by its interval, and at the end.
@@ -165,6 +172,7 @@ impl<W: Store> Writer<W> {
                 self.batch.statuses.push(*status);
             }
             Event::Usage(usage) => self.batch.usage.push(*usage),
+            Event::Counted(_) | Event::Footprint(_) | Event::Loss(_) => self.batch.observations.push(event.clone()),
             &Event::Clock(time) => {
                 self.clock = time;
                 if let Some(start) = self.begin {
@@ -207,7 +215,7 @@ impl<W: Store> Writer<W> {
         }
         self.write_batch()?;
         match end {
-            Some(end) => chunk::write(records::END, end, &mut self.bytes)?,
+            Some(&end) => self.bytes.extend(end_chunk(end)?),
             None => chunk::write(records::CLOCK, &self.clock, &mut self.bytes)?,
         }
         self.out.append(&std::mem::take(&mut self.bytes), self.clock, end.is_some())?;
@@ -218,31 +226,31 @@ impl<W: Store> Writer<W> {
     }
 
     fn write_batch(&mut self) -> io::Result<()> {
-        fn list<T: Serialize>(kind: u16, records: &[T], each: usize, out: &mut Vec<u8>) -> io::Result<()> {
-            records.chunks(each).try_for_each(|records| chunk::write(kind, &records, out))
-        }
         let (batch, out) = (std::mem::take(&mut self.batch), &mut self.bytes);
         batch.mode.iter().try_for_each(|mode| chunk::write(records::MODE, mode, out))?;
         // Names can be 64 KB each.
-        list(records::TYPES, &batch.types, MOST_RECORDS / 8, out)?;
-        list(records::FRAMES, &batch.frames, MOST_RECORDS / 16, out)?;
-        list(records::STACKS, &batch.stacks, MOST_RECORDS / 2, out)?;
-        list(records::FACTS, &batch.facts, MOST_RECORDS / 16, out)?;
-        list(records::STATUSES, &batch.statuses, MOST_RECORDS, out)?;
+        write_lists(records::TYPES, &batch.types, MOST_RECORDS / 8, out)?;
+        write_lists(records::FRAMES, &batch.frames, MOST_RECORDS / 16, out)?;
+        write_lists(records::STACKS, &batch.stacks, MOST_RECORDS / 2, out)?;
+        write_lists(records::FACTS, &batch.facts, MOST_RECORDS / 16, out)?;
+        write_lists(records::STATUSES, &batch.statuses, MOST_RECORDS, out)?;
         for (kind, samples) in [(records::SAMPLES, &batch.samples), (records::CPU, &batch.cpu)] {
             samples
                 .chunks(16 * MOST_RECORDS)
                 .try_for_each(|samples| chunk::write(kind, &Samples::pack(samples), out))?;
         }
-        list(records::MARKS, &batch.marks, MOST_RECORDS / 8, out)?;
-        list(records::RETENTION, &batch.retentions, 1, out)?;
-        list(records::COLLECTIONS, &batch.collections, MOST_RECORDS, out)?;
+        write_lists(records::MARKS, &batch.marks, MOST_RECORDS / 8, out)?;
+        write_lists(records::RETENTION, &batch.retentions, 1, out)?;
+        write_lists(records::COLLECTIONS, &batch.collections, MOST_RECORDS, out)?;
         // One collection in full mode can decide the fates of millions.
         let size = |fates: &Fates| fates.survived.len() + fates.tenured.len() + fates.died.len() + fates.unknown.len();
         let largest = batch.fates.iter().map(size).max().unwrap_or(0);
-        list(records::FATES, &batch.fates, ((4 << 20) / (largest + 1)).clamp(1, MOST_RECORDS), out)?;
-        list(records::GAPS, &batch.gaps, MOST_RECORDS, out)?;
-        list(records::USAGE, &batch.usage, MOST_RECORDS, out)
+        write_lists(records::FATES, &batch.fates, ((4 << 20) / (largest + 1)).clamp(1, MOST_RECORDS), out)?;
+        write_lists(records::GAPS, &batch.gaps, MOST_RECORDS, out)?;
+        for events in batch.observations.chunks(MOST_RECORDS) {
+            chunk::write_plain(records::OBSERVATIONS, Observations::of(events).encode_to_vec(), out)?;
+        }
+        write_lists(records::USAGE, &batch.usage, MOST_RECORDS, out)
     }
 
     fn next_segment(&mut self) -> io::Result<()> {

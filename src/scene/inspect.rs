@@ -26,6 +26,7 @@ pub fn label_text(label: &Label) -> (String, Option<String>) {
         Label::Unnamed => ("code with no name …".into(), Some("no name …".into())),
         Label::Truncated => ("stacks cut at 100 frames".into(), Some("cut stacks".into())),
         Label::NoStack => ("no stack".into(), None),
+        Label::Resumed => ("resumed after an await".into(), Some("resumed".into())),
     }
 }
 
@@ -62,6 +63,7 @@ impl Scene {
             Label::Type(name) | Label::Module(name) => name.clone(),
             Label::Truncated => paths::CUT.into(),
             Label::NoStack => paths::NO_STACK.into(),
+            Label::Resumed => paths::RESUMED.into(),
             label => label_text(label).0.into(),
         }
     }

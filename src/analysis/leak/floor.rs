@@ -7,6 +7,8 @@ use crate::model::{Fate, History};
 
 /// A floor that moves by less than this is at rest: the runtime's own caches and compiler account for as much.
 const NEGLIGIBLE: f64 = 1e6;
+/// A floor that keeps rising is not at rest once it has risen by this much, though that is too little to call a leak.
+const CREEP: f64 = 150e3;
 /// With no samples to go by, it takes this many collections, and this one-sided 5% score, to call a rise.
 const FEWEST_ALONE: usize = 5;
 const SIGNIFICANT: f64 = 1.645;
@@ -122,6 +124,23 @@ impl Floor {
             || size(self.end() + since / 2)
                 .zip(size(time))
                 .is_some_and(|(then, now)| now.0 > then.0 && now.1 - then.1 > STOPPED * slope * seconds(now.0 - then.0))
+    }
+
+    /// The rate, if the floor is rising too slowly to be climbing, but at every turn.
+    pub fn creeping(&self) -> Option<f64> {
+        let rise = trend::unfinished_rise(&self.points, CREEP)?;
+        (self.deepest_fall() < 0.5 * rise.rise()).then_some(rise.slope)
+    }
+
+    /// Whether the heap is known to have stayed put between the last floor and `time`.
+    pub fn holds_until(&self, history: &History, time: Nanos) -> bool {
+        let usual = self.span() / (self.points.len() as u64 - 1);
+        let overlooked = (2 * usual).max((time - self.from.min(time)) / 5);
+        let size = |time| history.collections_until(time).iter().rev().find_map(|gc| Some((gc.end, gc.heap?.total())));
+        let Some(((_, at_floor), (last_seen, latest))) = size(self.end()).zip(size(time)) else { return false };
+        let since_seen = if time - last_seen > overlooked { history.allocated(last_seen..time) } else { 0.0 };
+        time - self.end() <= overlooked
+            || latest as f64 + since_seen - (at_floor as f64) < NEGLIGIBLE.max(swing(&self.points))
     }
 
     /// If the later floors are at rest, the fastest growth that could hide in them, in bytes a second.

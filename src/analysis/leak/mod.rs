@@ -1,18 +1,23 @@
 //! The leak verdict. `docs/methodology.md` gives the rules and their reasons.
 //!
-//! The collector's exact figures decide whether memory grows, and the samples say where.
+//! The collector's exact figures decide whether memory grows, and the samples say where. Samples alone would mislead:
+//! a cache, a pool and a batch all leave survivors, and only the floor under them all tells whether they add up.
+//!
+//! The two firm verdicts need different proof. "Growing" takes one part of the process that surely grows. "Steady" is
+//! a claim about all of it, over all of the time, so anything unseen or still rising leaves the verdict inconclusive.
 
 mod doubling;
 mod floor;
-mod native;
+mod outside;
 mod suspects;
 #[cfg(test)]
 mod tests;
 
 use self::floor::Floor;
+use self::outside::Rest;
 pub use self::suspects::Suspect;
 use super::format;
-use crate::event::{Nanos, SECOND};
+use crate::event::{Mode, Nanos, SECOND};
 use crate::model::History;
 
 const FEWEST_COLLECTIONS: usize = 3;
@@ -58,7 +63,7 @@ pub fn verdict(history: &History, time: Nanos) -> Verdict {
 pub fn verdict_from(history: &History, from: Nanos, time: Nanos) -> Verdict {
     let floor = Floor::of(history, from, time);
     let managed = managed(history, &floor, time);
-    match native::growth(history, from, time).filter(|_| managed.finding != Finding::Growing) {
+    match outside::growth(history, from, time).filter(|_| managed.finding != Finding::Growing) {
         Some(rate) => Verdict {
             finding: Finding::Growing,
             reason: format!(
@@ -112,23 +117,42 @@ fn managed(history: &History, floor: &Floor, time: Nanos) -> Verdict {
         let reason = format!("still growing after {collections}, {}{unnamed}", format::rate(rate));
         return Verdict { suspects, bytes_per_s: Some(rate), ..found(Finding::Growing, reason) };
     }
-    match floor.limit() {
-        Some(limit) => {
-            let before = floor
-                .predating(history)
-                .map_or(format!("an unknown part of the {} heap", format::bytes(floor.latest())), |bytes| {
-                    format!("{} of the {} heap", format::bytes(bytes), format::bytes(floor.latest()))
-                });
-            found(
-                Finding::Steady,
-                format!(
-                    "no growth above {} an hour after {collections}; {before} predates the attach",
-                    format::bytes(limit * 3600.0)
-                ),
-            )
-        }
-        None => too_few(format!("after {collections} the heap has risen, but not steadily enough to call a leak")),
+    let Some(limit) = floor.limit() else {
+        return too_few(format!("after {collections} the heap has risen, but not steadily enough to call a leak"));
+    };
+    let hourly = |rate: f64| format!("{} an hour", format::bytes(rate * 3600.0));
+    if let Some(rate) = floor.creeping() {
+        return too_few(format!(
+            "over {collections} the heap has kept rising, by {}, which is too little so far to call a leak",
+            hourly(rate)
+        ));
     }
+    if !floor.holds_until(history, time) {
+        return too_few(format!(
+            "the heap was steady until {}, but has changed since with no full collection",
+            format::span(floor.end())
+        ));
+    }
+    let unsure = |but: String| found(Finding::Inconclusive, format!("the managed heap is steady, but {but}"));
+    if let Some(shortfall) = history.shortfall(&(floor.from..time)) {
+        return unsure(format!("{shortfall}, so the whole was not seen"));
+    }
+    let limit = match outside::rest(history, floor.from, time) {
+        Rest::Steady(outside) => limit.max(outside),
+        Rest::Rising(what) => return unsure(format!("{what}; a warm-up would stop, so record for longer")),
+        Rest::Unmeasured => {
+            return unsure("the rest of the process was not measured; record where Cinder can see the process".into());
+        }
+    };
+    let heap = format::bytes(floor.latest());
+    let before = floor.predating(history).map_or("an unknown part".into(), format::bytes);
+    found(
+        Finding::Steady,
+        format!(
+            "no growth above {} after {collections}; {before} of the {heap} heap predates the attach",
+            hourly(limit)
+        ),
+    )
 }
 
 /// The rate and the suspects, over the whole capture or else over its later part, for a leak that began within it.
@@ -145,6 +169,10 @@ fn growth(history: &History, floor: &Floor, time: Nanos) -> Option<(f64, Vec<Sus
         );
         suspects.sort_by(|a, b| (a.exceeds_heap.cmp(&b.exceeds_heap)).then(b.bytes_per_s.total_cmp(&a.bytes_per_s)));
         if !suspects.is_empty() {
+            if history.mode == Some(Mode::Tick) {
+                let heaps_rate = climbing.unwrap_or_else(|| stretch.allowed_rate());
+                suspects.iter_mut().for_each(|suspect| suspect.bound_by(heaps_rate));
+            }
             return Some((
                 climbing.unwrap_or_else(|| suspects.iter().map(|suspect| suspect.bytes_per_s).sum()),
                 suspects,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::floor::Floor;
-use crate::analysis::groups::blamed;
+use crate::analysis::groups::{blamed, is_blamed_through_unnamed};
 use crate::analysis::names;
 use crate::event::{Chain, FrameId, Link, Method, Mode, Nanos, SourceLine, TypeId, seconds};
 use crate::model::{Fate, History, Life, SiteId, is_users};
@@ -30,9 +30,19 @@ pub struct Suspect {
     pub bytes_per_s: f64,
     /// It gains more than the whole heap does, so at least part of it replaces objects from before the attach.
     pub exceeds_heap: bool,
+    /// Its samples gave more than the heap's exact growth, so that is its rate.
+    pub is_bounded: bool,
 }
 
 impl Suspect {
+    /// Ticks can count a type's bytes several times over, and nothing grows faster than the heap that it is in.
+    pub(super) fn bound_by(&mut self, heaps_rate: f64) {
+        if heaps_rate > 0.0 && self.bytes_per_s > heaps_rate {
+            self.bytes_per_s = heaps_rate;
+            self.is_bounded = true;
+        }
+    }
+
     pub fn source<'a>(&self, history: &'a History) -> Option<&'a SourceLine> {
         history.frames[self.frame?.index()].symbol.source()
     }
@@ -49,7 +59,8 @@ impl Suspect {
     /// The type and the method, as in `byte[] from Cache.Add`.
     pub fn title(&self, history: &History) -> String {
         let method = self.method.as_ref().map_or("code with no name".into(), |method| names::of_method(&method.name));
-        format!("{} from {method}", names::of_type(&history.types[self.ty.index()]))
+        let via = if is_blamed_through_unnamed(history, self.sites[0].0) { "unnamed code under " } else { "" };
+        format!("{} from {via}{method}", names::of_type(&history.types[self.ty.index()]))
     }
 
     /// The chain that holds most of its samples in the latest snapshot, or else most of its type, which the flag says.
@@ -82,6 +93,7 @@ impl Suspect {
             surviving_bytes,
             bytes_per_s,
             exceeds_heap: false,
+            is_bounded: false,
         })
     }
 }

@@ -1,6 +1,6 @@
 use super::*;
 use crate::event::simulation::{Simulation, Source, WEIGHT};
-use crate::event::{Event, Fates, Usage};
+use crate::event::{End, Ending, Event, Fates, Footprint};
 
 const FOR_GOOD: fn(f64, &mut fastrand::Rng) -> f64 = |_, _| f64::INFINITY;
 
@@ -87,7 +87,7 @@ fn look_alikes_are_not_growing() {
         }),
     ];
     for (name, make) in cases {
-        for simulation in variations(make).filter(|simulation| simulation.full_every < 5) {
+        for simulation in variations(make) {
             let (verdict, _) = judge(&simulation);
             assert_ne!(verdict.finding, Finding::Growing, "{name}, seed {}: {}", simulation.seed, verdict.reason);
         }
@@ -144,22 +144,38 @@ fn the_reveal_is_when_the_verdict_turns_for_good() {
 
 #[test]
 fn growth_outside_the_heap_is_told_from_warming_up() {
-    let with_resident = |resident: fn(f64) -> f64| {
-        let commit = |event| match event {
-            Event::Collection(gc) => Event::Collection(crate::event::Collection { committed: Some(30_000_000), ..gc }),
-            event => event,
-        };
-        let usage = (0..=60).map(|half| {
-            Event::Usage(Usage {
-                time: half * SECOND / 2,
-                resident: Some(resident(half as f64 / 2.0) as u64),
-                ..Usage::default()
-            })
-        });
-        let history: History = steady_garbage().events().into_iter().map(commit).chain(usage).collect();
-        verdict(&history, history.duration)
-    };
+    let with_resident = |resident| judge(&Simulation { resident, ..steady_garbage() }).0;
     let leaking = with_resident(|t| 80e6 + 2e6 * t);
     assert!(leaking.outside_heap && leaking.reason.contains("2.0 MB/s"));
-    assert_eq!(with_resident(|t| 140e6 - 60e6 * (-t / 8.0).exp()).finding, Finding::Steady);
+    assert_eq!(with_resident(|t| 140e6 - 60e6 * (-t / 3.0).exp()).finding, Finding::Steady);
+    // This one is still gaining 200 kB a second at the end.
+    assert_eq!(with_resident(|t| 140e6 - 60e6 * (-t / 8.0).exp()).finding, Finding::Inconclusive);
+    assert_eq!(with_resident(|t| 80e6 + 200e3 * t).finding, Finding::Inconclusive);
+}
+
+#[test]
+fn steady_takes_the_whole_process_over_the_whole_time() {
+    let reason = |events: Vec<Event>| {
+        let history = History::from_iter(events);
+        let verdict = verdict(&history, history.duration);
+        assert_eq!(verdict.finding, Finding::Inconclusive, "{}", verdict.reason);
+        verdict.reason
+    };
+    let steady = || steady_garbage().events().into_iter();
+    let with = |footprint: fn(u64) -> Footprint| {
+        let each_second = (0..30).map(|now| Event::Footprint(Footprint { time: now * SECOND, ..footprint(now) }));
+        reason(steady().chain(each_second).collect())
+    };
+    assert!(with(|now| Footprint { threads: Some(20 + 5 * now), ..Footprint::default() }).contains("300 a minute"));
+    assert!(with(|now| Footprint { assemblies: now as i64, ..Footprint::default() }).contains("assemblies"));
+    assert!(with(|now| Footprint { private_bytes: Some(200_000 * now), ..Footprint::default() }).contains("private"));
+    let trickle = Simulation { unsampled: |t| 20e6 + 60e6 / 3600.0 * t, ..steady_garbage() };
+    assert!(reason(trickle.events()).contains("60.0 MB an hour"));
+    assert!(reason(steady().filter(|event| !matches!(event, Event::Usage(_))).collect()).contains("not measured"));
+    let killed = Event::End(End { time: 30 * SECOND, ending: Ending::TargetOutOfMemory });
+    assert!(reason(steady().chain([killed]).collect()).contains("killed for memory"));
+    let late = Simulation { unsampled: |t| 20e6 + 1e6 * (t - 13.0).max(0.0), ..steady_garbage() }.events();
+    let is_late_and_full =
+        |event: &Event| matches!(event, Event::Collection(gc) if gc.is_full() && gc.end > 13 * SECOND);
+    assert!(reason(late.into_iter().filter(|event| !is_late_and_full(event)).collect()).contains("steady until"));
 }

@@ -48,7 +48,7 @@ impl Allocations {
                 3 => Cell::count(counts.objects()),
                 4 => Cell::Figure(counts.average_size(), format::bytes),
                 5 => Cell::Figure(selection.surviving(counts), format::bytes),
-                6 => Cell::Error(*counts),
+                6 => Cell::Error(selection.margin(counts)),
                 _ => Cell::count(Some(counts.samples as f64)),
             }
         };

@@ -68,7 +68,8 @@ impl DiffTab {
             let (history, version) = (desk.history, desk.study.version + self.changes);
             let before = baseline.other.as_deref().unwrap_or(history);
             let (diff, calls) = self.diff.get(version, || {
-                let paths = self.paths.get((desk.study.known, fold), || Paths::new(&[before, history], fold).into());
+                // The sides are of the history as it is now, which can be ahead of the other tabs' figures.
+                let paths = self.paths.get((Known::of(history), fold), || Paths::new(&[before, history], fold).into());
                 let filter = Filter {
                     metric: Default::default(),
                     thread: desk.study.filter.thread.filter(|_| baseline.other.is_none()),

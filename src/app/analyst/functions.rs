@@ -60,7 +60,7 @@ fn figure(selection: &Selection, [own, total]: [&Counts; 2], column: usize) -> C
         1 => Cell::amount(selection, own),
         2 => Cell::amount(selection, total),
         3 => Cell::share(selection, total),
-        4 => Cell::Error(*total),
+        4 => Cell::Error(selection.margin(total)),
         5 => Cell::count(Some(total.samples as f64)),
         _ => Cell::Figure(selection.surviving(total), format::bytes),
     }
@@ -121,6 +121,10 @@ impl Functions {
         });
         let selection = &desk.study.selection;
         let cell = |row: usize, column| match (&all[rows[row]], column) {
+            // Its own bytes include those of the frames with no name above it, as a folded bar's do.
+            (row, 0) if row.unnamed_share().is_some() => {
+                Cell::Name(Name { role: Role::Folded, raw: row.method.name.clone() })
+            }
             (row, 0) => Cell::Name(Name {
                 role: if row.source.is_some() { Role::Users } else { Role::Framework },
                 raw: row.method.name.clone(),
@@ -155,6 +159,9 @@ impl Functions {
             parts::source_link(ui, desk, row.source.clone());
             parts::hint(ui, &parts::clipped(row.module.as_deref().unwrap_or(UNKNOWN_MODULE)));
         });
+        if let Some(share) = row.unnamed_share() {
+            parts::hint(ui, &format!("{share} of its self is in code with no name that it called."));
+        }
         let (rest, lengths) =
             (ui.available_rect_before_wrap(), [near.types.len(), near.callers.len(), near.callees.len()]);
         let entry = |part: usize, row: usize| match part {

@@ -232,7 +232,11 @@ impl Analyst {
         ui.label(RichText::new(metric.format(all.bytes)).font(theme::code(12.5)).color(FLAME));
         let trust = match all.samples {
             samples if basis == "exact" => format!("exact, {}", format::counted(samples, "object")),
-            samples => format!("{}, {basis}, from {}", all.error_text(), format::counted(samples, "sample")),
+            samples => format!(
+                "{}, {basis}, from {}",
+                self.study.selection.margin(all).text(),
+                format::counted(samples, "sample")
+            ),
         };
         ui.label(RichText::new(trust).color(SOFT));
         if let Some(gap) = &self.study.gap {

@@ -73,8 +73,9 @@ pub fn facts(ui: &mut Ui, desk: &Desk, counts: &Counts) {
     let (selection, metric) = (&desk.study.selection, desk.study.filter.metric);
     let what = if metric == Metric::Cpu { "time" } else { "allocated" };
     fact(ui, what, format!("{}, {} of all", metric.format(counts.bytes), selection.share(counts)));
-    let samples = format!("{}, {}", format::count(counts.samples), counts.error_text());
-    match counts.is_unsure() {
+    let margin = selection.margin(counts);
+    let samples = format!("{}, {}", format::count(counts.samples), margin.text());
+    match margin.has_too_few_samples {
         _ if metric.basis(desk.history) == "exact" => {}
         true => fact(ui, "samples", RichText::new(format!("{samples} too few to rely on")).color(WARNING)),
         false => fact(ui, "samples", samples),
@@ -113,7 +114,9 @@ pub fn stack_text(history: &History, calls: &Calls, node: usize) -> Option<Strin
             frame.symbol.source().map_or(String::new(), |source| format!(" in {}:line {}", source.file, source.line));
         format!("   at {}{place}", names::of_frame(frame))
     });
-    let lines = [history.types[history.sites[site.index()].ty.index()].to_string()].into_iter().chain(frames);
+    let origin = crate::analysis::paths::marker(history.origin(site)).map(|marker| format!("   {marker}"));
+    let lines =
+        [history.types[history.sites[site.index()].ty.index()].to_string()].into_iter().chain(frames).chain(origin);
     Some(lines.map(|line| names::printable(&line) + "\n").collect())
 }
 

@@ -86,7 +86,12 @@ impl Source {
                 };
                 if let Some(here) = here {
                     ui.painter().rect_filled(rect, 0.0, FLAME.gamma_multiply(0.04 + 0.24 * (here.bytes / top) as f32));
-                    write(68.0, metric.format(here.bytes) + if here.is_unsure() { "?" } else { "" }, FLAME);
+                    write(
+                        68.0,
+                        metric.format(here.bytes)
+                            + if desk.study.selection.margin(here).has_too_few_samples { "?" } else { "" },
+                        FLAME,
+                    );
                     response.on_hover_ui_at_pointer(|ui| parts::facts(ui, desk, here));
                 }
                 if number == self.at.line {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use web_time::{Duration, Instant};
 
 use crate::analysis::calls::Calls;
-use crate::analysis::format;
 use crate::analysis::paths::Paths;
-use crate::analysis::selection::{Filter, Selection};
+use crate::analysis::selection::{Filter, Metric, Selection};
 use crate::analysis::summary::Summary;
 use crate::analysis::tables::Tables;
+use crate::analysis::{format, warnings};
 use crate::model::History;
 
 /// While time runs, figures change no faster than this, so that they can be read and clicked.
@@ -32,8 +32,19 @@ impl<Key: PartialEq, Value> Kept<Key, Value> {
     }
 }
 
-/// Tells one state of a growing history from another.
-pub type Known = (crate::event::Nanos, bool);
+/// Tells one state of a growing history from another. Late events add sites and names without moving its clock.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Known {
+    duration: crate::event::Nanos,
+    has_ended: bool,
+    sites: usize,
+}
+
+impl Known {
+    pub fn of(history: &History) -> Self {
+        Self { duration: history.duration, has_ended: history.ending.is_some(), sites: history.sites.len() }
+    }
+}
 
 #[derive(Default)]
 pub struct Study {
@@ -52,7 +63,7 @@ pub struct Study {
 impl Study {
     /// Gives how long until it should be asked again, if it has put off the work.
     pub fn update(&mut self, history: &History, filter: Filter, fold: bool) -> Option<Duration> {
-        let known = (history.duration, history.ending.is_some());
+        let known = Known::of(history);
         let same_question = self.made.is_some()
             && fold == self.fold
             && filter == Filter { span: filter.span.start..filter.span.end, ..self.filter.clone() };
@@ -69,12 +80,12 @@ impl Study {
         }
         let summary = Summary::new(history, filter.span.clone());
         self.gap = match summary.events_lost {
-            0 if summary.covered < summary.duration() => {
-                Some(format!("only {} of it was sampled", format::span(summary.covered)))
-            }
-            0 => None,
+            0 => summary.scaling().filter(|_| filter.metric == Metric::Bytes),
             lost => Some(format!("{} lost", format::counted(lost, "event"))),
-        };
+        }
+        .into_iter()
+        .chain(warnings::forgotten_survivors(history))
+        .reduce(|first, second| format!("{first}; {second}"));
         (self.selection, self.tables) = (Selection::new(history, &filter), OnceCell::new());
         (self.version, self.known, self.filter, self.fold, self.made) =
             (self.version + 1, known, filter, fold, Some(Instant::now()));

@@ -9,6 +9,7 @@ use super::search::Search;
 use super::study::Kept;
 use super::{Desk, Wish};
 use crate::analysis::diff::Change;
+use crate::analysis::error::Margin;
 use crate::analysis::paths::{Name, Role};
 use crate::analysis::selection::{Counts, Metric, Selection};
 use crate::analysis::tables::Shape;
@@ -38,7 +39,7 @@ pub enum Cell {
     Text(String, Color32),
     Figure(Option<f64>, fn(f64) -> String),
     Share(f64),
-    Error(Counts),
+    Error(Margin),
     Change(Change),
     Source(Option<SourceLine>),
 }
@@ -68,7 +69,7 @@ impl Cell {
             Self::Source(None) => (1.0, None),
             Self::Figure(value, _) => (-value.unwrap_or(-1.0), None),
             Self::Share(share) => (-share, None),
-            Self::Error(counts) => (-counts.error() / counts.bytes.max(1.0), None),
+            Self::Error(margin) => (-margin.share, None),
             Self::Change(change) => (-change.difference(), None),
         }
     }
@@ -119,7 +120,7 @@ impl Cell {
                 );
                 figure(format::percent(100.0 * share), INK);
             }
-            Self::Error(counts) => figure(counts.error_text(), if counts.is_unsure() { WARNING } else { SOFT }),
+            Self::Error(margin) => figure(margin.text(), if margin.has_too_few_samples { WARNING } else { SOFT }),
             Self::Change(change) => figure(change.text(), super::diff::tint(change).unwrap_or(FAINT)),
         }
     }

@@ -113,7 +113,7 @@ fn cell(
         0 => Cell::Branch(calls.name(node).cloned().unwrap_or(Name { role: Role::Other, raw: "".into() }), depth, open),
         1 => Cell::amount(selection, counts),
         2 => Cell::share(selection, counts),
-        3 => Cell::Error(*counts),
+        3 => Cell::Error(selection.margin(counts)),
         4 => Cell::count(Some(counts.samples as f64)),
         5 => Cell::Figure(selection.surviving(counts), format::bytes),
         _ => Cell::count(counts.objects()),

@@ -17,8 +17,6 @@ use crate::app::controls::button;
 use crate::app::keys::Action;
 use crate::app::player::Player;
 use crate::app::{News, Opened, gallery};
-use crate::capture::live::Options;
-use crate::capture::target::{self, Target};
 use crate::event::{SECOND, SourceLine};
 use crate::export::Format;
 use crate::export::film::{self, Aspect};
@@ -28,6 +26,8 @@ use crate::model::{History, NodeId};
 use crate::render::Gpu;
 use crate::render::hud::theme::SOFT;
 use crate::scene::View;
+use crate::session::Options;
+use crate::target::{self, Target};
 
 pub const TIMES_FRAMES: bool = true;
 /// In ticks. A stream's events come ten times a second.
@@ -97,16 +97,16 @@ impl Host {
                 self.jobs.tell(Ok(News::Loaded(opened)));
                 return Ok(());
             }
-            Opening::Live { target, options, tape } => {
+            Opening::Live { target, options, file } => {
                 self.release()?;
                 (
-                    Session::start(tape.map(|tape| *tape), |tapes| Live::capture(&target, options, tapes))?,
+                    Session::start(file.map(|file| *file), |files| Live::capture(&target, options, files))?,
                     target.name,
                     CAPTURE_LAG,
                 )
             }
             Opening::Stream(input) => {
-                (Session::start(None, |tapes| Live::stream(input, tapes))?, String::new(), STREAM_LAG)
+                (Session::start(None, |files| Live::stream(input, files))?, String::new(), STREAM_LAG)
             }
         };
         self.session = Some(session);
@@ -147,7 +147,7 @@ impl Host {
 
     pub fn receive(&mut self, player: &mut Player) -> Result<()> {
         match &mut self.session {
-            Some(session) => session.receive(player)?.into_iter().for_each(|text| self.say(text)),
+            Some(session) => session.receive(player)?.into_iter().for_each(|text| self.say(&text)),
             None => player.lag = None,
         }
         Ok(())
@@ -189,7 +189,7 @@ impl Host {
             (Request::Refresh, _) => self.look_for_processes(),
             (Request::Attach(pid), _) => {
                 let target = target::find(&pid.to_string())?.into();
-                self.open(Opening::Live { target, options: Options::default(), tape: None })?;
+                self.open(Opening::Live { target, options: Options::default(), file: None })?;
             }
             (Request::Edit(source), _) => super::editor::edit(&source)?,
             (Request::Quit, _) => self.quit = true,

@@ -20,10 +20,10 @@ use self::host::Host;
 use super::shell::Shell;
 use super::window::Window;
 use super::{Opened, Settings};
-use crate::capture::live::Options;
-use crate::capture::target::Target;
-use crate::files::Tape;
+use crate::files::RecordingFile;
 use crate::render::Backend;
+use crate::session::Options;
+use crate::target::Target;
 
 /// How often a live session's events are picked up while nothing is drawn.
 const RECEIVE_EVERY: Duration = Duration::from_millis(500);
@@ -35,7 +35,7 @@ pub enum Opening {
     Live {
         target: Box<Target>,
         options: Options,
-        tape: Option<Box<Tape>>,
+        file: Option<Box<RecordingFile>>,
     },
     /// A recording that is being made elsewhere.
     Stream(Box<dyn Read + Send>),

@@ -6,14 +6,14 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::analysis::format;
+use crate::analysis::{format, warnings};
 use crate::app::notice::SHOWN_FOR;
 use crate::app::player::Player;
 use crate::event::{Event, Survivors};
-use crate::files::{Limits, Live, Output, Tape};
+use crate::files::{Limits, Live, Output, RecordingFile};
 
 /// Past these, the oldest events are dropped: from the window's memory, and from what Save would write.
-const MOST_MEMORY: usize = 512 << 20;
+const MOST_MEMORY: u64 = 512 << 20;
 const MOST_SPILLED: u64 = 1 << 30;
 const SPILL: &str = "live.cndr";
 pub const NO_TARGET: &str = "That needs a process that this window is attached to.";
@@ -28,19 +28,23 @@ pub enum Command {
 pub struct Session {
     pub live: Live,
     folder: TempDir,
+    most_memory: usize,
     /// A command that pauses the target, whose cost has been shown and which a repeat confirms.
     pub offered: Option<(Command, Instant)>,
 }
 
 impl Session {
-    /// `start` is given the tapes to write. The user's own comes first, so that it has the most if either fails.
-    pub fn start(tape: Option<Tape>, start: impl FnOnce(Vec<Tape>) -> Result<Live>) -> Result<Self> {
+    /// `start` is given the files to write. The user's own comes first, so that it has the most if either fails.
+    pub fn start(file: Option<RecordingFile>, start: impl FnOnce(Vec<RecordingFile>) -> Result<Live>) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("cinder-").tempdir();
         let folder =
             folder.context("cannot write to the temporary folder; set TMPDIR (on Windows, TEMP) to another")?;
-        let spill =
-            Tape::new(Output::create(&folder.path().join(SPILL))?, Limits { keep: None, bytes: Some(MOST_SPILLED) })?;
-        Ok(Self { live: start(tape.into_iter().chain([spill]).collect())?, folder, offered: None })
+        let spill = RecordingFile::new(
+            Output::create(&folder.path().join(SPILL))?,
+            Limits { keep: None, bytes: Some(MOST_SPILLED) },
+        )?;
+        let most_memory = crate::session::fitting_own_room(MOST_MEMORY) as usize;
+        Ok(Self { live: start(file.into_iter().chain([spill]).collect())?, folder, most_memory, offered: None })
     }
 
     pub fn spill(&self) -> PathBuf {
@@ -48,22 +52,26 @@ impl Session {
     }
 
     /// Gives what the user should hear of.
-    pub fn receive(&mut self, player: &mut Player) -> Result<Option<&'static str>> {
+    pub fn receive(&mut self, player: &mut Player) -> Result<Option<String>> {
         if player.lag.is_none() {
             return Ok(None);
         }
         let (events, outcome) = self.live.poll();
-        let snapshot = events.iter().find_map(|event| match event {
-            Event::Retention(snapshot) if snapshot.objects.is_some() => {
-                Some("The snapshot is in. Allocations, in the analyst view, shows what holds each type.")
-            }
-            Event::Retention(_) => Some("The snapshot did not arrive whole, so what holds the survivors is unknown."),
-            _ => None,
-        });
+        let mut news = Vec::new();
+        if events.iter().any(|event| matches!(event, Event::Retention(snapshot) if snapshot.objects.is_some())) {
+            news.push("The snapshot is in. Allocations, in the analyst view, shows what holds each type.".to_owned());
+        }
+        news.extend(
+            self.live.remote.iter().flat_map(|remote| remote.notices()).map(|notice| format!("Note: {notice}.")),
+        );
+        let forgotten = player.scene.history().forgotten_survivors;
         player.scene.extend(events);
-        player.scene.keep_within(MOST_MEMORY);
+        player.scene.keep_within(self.most_memory);
+        if player.scene.history().forgotten_survivors > forgotten {
+            news.extend(warnings::forgotten_survivors(player.scene.history()).map(|warning| format!("{warning}.")));
+        }
         player.lag.take_if(|_| !self.live.is_running());
-        outcome.map(|()| snapshot)
+        outcome.map(|()| news.pop())
     }
 
     /// What would get the session to a verdict, or past it, with its cost.
@@ -77,7 +85,7 @@ impl Session {
             ));
         }
         if player.scene.director.reveal.is_some() && history.retention.is_none() {
-            return Some(format!("R finds what holds the leak, pausing about {}", format::span(forecast.snapshot().0)));
+            return Some(format!("R finds what holds the leak, pausing about {}", format::span(forecast.snapshot())));
         }
         let pause = format::span(forecast.collection() * forecast.collections_per_trigger);
         let needed = player.scene.director.verdict(history, time).needs_collections;
@@ -109,9 +117,9 @@ impl Session {
             }
             Command::Snapshot => {
                 let (pause, memory) =
-                    (format::span(forecast.snapshot().0), format::bytes(forecast.snapshot().1 as f64));
+                    (format::span(forecast.snapshot()), format::bytes(forecast.snapshot_needs().whole_list as f64));
                 format!(
-                    "A snapshot of the heap will pause the target for about {pause}, and can add {memory} to its memory. Press R again to take it."
+                    "A snapshot of the heap will pause the target for about {pause}, and can add up to {memory} to its memory, as far as its limit has room. Press R again to take it."
                 )
             }
             Command::Follow => {

@@ -1,7 +1,7 @@
 //! Cuts a nettrace stream into whole blocks, however its bytes arrive.
 
 use super::Error;
-use crate::capture::bytes::{Cursor, Short};
+use crate::bytes::{Cursor, Short};
 
 pub const MAGIC: &[u8; 8] = b"Nettrace";
 const SERIALIZER: &[u8] = b"!FastSerialization.1";

@@ -14,7 +14,7 @@ pub use parser::{Item, Parser, RawEvent};
 pub use tables::{EventKind, Header, Provider};
 pub use threads::Loss;
 
-use super::bytes::Short;
+use crate::bytes::Short;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {

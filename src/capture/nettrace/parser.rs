@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::tables::{Description, Stacks};
 use super::threads::Threads;
 use super::{Block, BlockKind, Error, EventKind, Header, Loss};
-use crate::capture::bytes::{Cursor, Short};
+use crate::bytes::{Cursor, Short};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RawEvent<'a> {
@@ -77,7 +77,7 @@ impl Parser {
             BlockKind::RemovedThreads => {
                 while !body.is_empty() {
                     let (thread, sequence) = (body.varint()?, body.varint32()?);
-                    if let Some(loss) = self.threads.advance(thread, sequence, 0, self.latest) {
+                    if let Some(loss) = self.threads.advance(thread, sequence, None, self.latest) {
                         out(Item::Loss(loss));
                     }
                     self.threads.remove(thread);
@@ -95,7 +95,8 @@ impl Parser {
             let &Description { kind, ref name, opcode } =
                 self.kinds.get(&record.metadata).ok_or(Error::Malformed("an event has no description"))?;
             self.latest = self.latest.max(record.ticks);
-            if let Some(loss) = self.threads.advance(record.capturing_thread, record.sequence, 1, record.ticks) {
+            if let Some(loss) = self.threads.advance(record.capturing_thread, record.sequence, Some(kind), record.ticks)
+            {
                 out(Item::Loss(loss));
             }
             let (thread, stack) = (self.threads.os_id(record.thread), self.stacks.get(record.stack));
@@ -125,7 +126,7 @@ impl Parser {
         for _ in 0..body.u32()? {
             let (thread, sequence) =
                 if block.v6 { (body.varint()?, body.varint32()?) } else { (body.u64()?, body.u32()?) };
-            if let Some(loss) = self.threads.advance(thread, sequence, 0, ticks) {
+            if let Some(loss) = self.threads.advance(thread, sequence, None, ticks) {
                 out(Item::Loss(loss));
             }
         }

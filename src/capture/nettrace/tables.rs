@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::{Block, Error};
-use crate::capture::bytes::{Cursor, Short};
+use crate::bytes::{Cursor, Short};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Header {

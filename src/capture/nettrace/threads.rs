@@ -2,37 +2,53 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::capture::bytes::{Cursor, Short};
+use super::EventKind;
+use crate::bytes::{Cursor, Short};
 
-/// Events that were written between two timestamps and never arrived.
+/// Events that one thread wrote between two timestamps, and that never arrived.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Loss {
     pub since: u64,
     pub until: u64,
     pub events: u32,
+    /// The thread's events on either side of them, where it has such.
+    pub previous: Option<EventKind>,
+    pub next: Option<EventKind>,
+}
+
+/// The latest that is known of a capturing thread.
+struct Seen {
+    sequence: u32,
+    time: u64,
+    kind: Option<EventKind>,
 }
 
 #[derive(Default)]
 pub(super) struct Threads {
-    /// The latest sequence number of each capturing thread, and its timestamp.
-    seen: FxHashMap<u64, (u32, u64)>,
+    seen: FxHashMap<u64, Seen>,
     /// Format 6 numbers its threads; this gives the system's ids.
     os_ids: FxHashMap<u64, u64>,
     last_point: u64,
 }
 
 impl Threads {
-    /// Notes that by `time` a thread had numbered its events up to `sequence`, of which `arrived` are in hand.
-    pub fn advance(&mut self, thread: u64, sequence: u32, arrived: u32, time: u64) -> Option<Loss> {
-        let (last, since) = self.seen.entry(thread).or_insert((0, self.last_point));
-        let events = sequence.wrapping_sub(*last).wrapping_sub(arrived);
-        let loss = Loss { since: (*since).min(time), until: time, events };
+    /// Notes that by `time` a thread had numbered its events up to `sequence`, of which the last may have `arrived`.
+    pub fn advance(&mut self, thread: u64, sequence: u32, arrived: Option<EventKind>, time: u64) -> Option<Loss> {
+        let seen = self.seen.entry(thread).or_insert(Seen { sequence: 0, time: self.last_point, kind: None });
+        let events = sequence.wrapping_sub(seen.sequence).wrapping_sub(arrived.is_some().into());
         // Going backwards is a new thread with an old id, or a sequence point's lower bound.
         let forward = events <= i32::MAX as u32;
-        if forward || arrived > 0 {
-            (*last, *since) = (sequence, time);
+        let loss = (forward && events > 0).then(|| Loss {
+            since: seen.time.min(time),
+            until: time,
+            events,
+            previous: seen.kind,
+            next: arrived,
+        });
+        if forward || arrived.is_some() {
+            *seen = Seen { sequence, time, kind: arrived.or(seen.kind) };
         }
-        (forward && events > 0).then_some(loss)
+        loss
     }
 
     pub fn passed_point(&mut self, time: u64) {

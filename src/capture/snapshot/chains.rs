@@ -1,19 +1,22 @@
 //! Finds the shortest way from a root to every object, and sums the ways up as chains of types.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::graph::{Heap, NONE};
+use super::roots::{self, Rooted};
 use crate::capture::types::Types;
 use crate::event::{Chain, Holder, Link, SampleId};
 
-/// A longer chain keeps its beginning, and then the object itself.
-const MOST_LINKS: u32 = 48;
+/// A longer chain keeps its beginning, says that links are left out, and then has the object itself.
+const MOST_LINKS: usize = 48;
+/// A tree of many types, such as a compiler's, has nearly a chain for each object. Past this many, all are cut so.
+const MOST_STEPS: usize = 1 << 19;
 const MOST_USUAL: usize = 200;
-/// A thread that happens to be using a static collection is not why it is alive, so lasting roots are searched first.
-const SEARCH_ORDER: [Holder; 4] = [Holder::Static, Holder::Handle, Holder::Stack, Holder::Finalizer];
+/// Stands in a chain for the links that are left out.
+const ELISION: u32 = u32::MAX;
 
 /// The last link of a chain. Chains share their beginnings.
 struct Step {
@@ -21,7 +24,6 @@ struct Step {
     before: u32,
     root: u32,
     ty: u32,
-    length: u32,
     repeats: bool,
     bytes: u64,
 }
@@ -37,39 +39,62 @@ impl Steps {
         std::iter::successors(Some(step), |&step| Some(self.all[step as usize].before).filter(|&before| before != NONE))
     }
 
-    fn push(&mut self, before: u32, root: u32, ty: u32, length: u32) -> u32 {
-        self.all.push(Step { before, root, ty, length, repeats: false, bytes: 0 });
+    fn push(&mut self, before: u32, root: u32, ty: u32) -> u32 {
+        self.all.push(Step { before, root, ty, repeats: false, bytes: 0 });
         self.all.len() as u32 - 1
     }
 
-    /// The chain of an object of type `ty` that is held by one at `step`. A type that comes again folds its loop.
+    fn child(&mut self, step: u32, ty: u32) -> u32 {
+        if let Some(&known) = self.next.get(&(step, ty)) {
+            return known;
+        }
+        let new = self.push(step, self.all[step as usize].root, ty);
+        self.next.insert((step, ty), new);
+        new
+    }
+
+    /// The chain of an object of type `ty` that is held by one at `step`.
+    ///
+    /// A run of links is folded only when the very same run comes twice in a row, as in a linked list. That a type comes
+    /// again is not enough: two `object[]` can be a list's and an event's, with the culprit between them.
     fn follow(&mut self, step: u32, ty: u32) -> u32 {
         if let Some(&known) = self.next.get(&(step, ty)) {
             return known;
         }
-        let Step { before, root, length, .. } = self.all[step as usize];
-        let again = self.back_from(step).find(|&earlier| self.all[earlier as usize].ty == ty);
-        let found = again.unwrap_or_else(|| {
-            if length < MOST_LINKS { self.push(step, root, ty, length + 1) } else { self.follow(before, ty) }
-        });
-        self.all[found as usize].repeats |= again.is_some();
+        // Both have the latest first, and the types begin with the new one.
+        let steps: Vec<u32> = self.back_from(step).collect();
+        let types: Vec<u32> = [ty].into_iter().chain(steps.iter().map(|&step| self.all[step as usize].ty)).collect();
+        let repeated_run = (1..=types.len() / 2).find(|&length| types[..length] == types[length..2 * length]);
+        let found = if let Some(length) = repeated_run {
+            self.all[steps[2 * length - 2] as usize].repeats = true;
+            steps[length - 1]
+        } else if types.get(2) == Some(&ELISION) {
+            self.child(steps[1], ty)
+        } else if steps.len() >= MOST_LINKS || self.all.len() >= MOST_STEPS {
+            let elision = self.child(step, ELISION);
+            self.child(elision, ty)
+        } else {
+            self.child(step, ty)
+        };
         self.next.insert((step, ty), found);
         found
     }
 }
 
-/// Each object's chain, breadth first.
-fn search(heap: &Heap) -> (Steps, Vec<u32>) {
-    let (mut steps, mut step_of, mut queue) =
-        (Steps::default(), vec![NONE; heap.len()], std::collections::VecDeque::new());
-    for kind in SEARCH_ORDER {
+/// Each object's chain, breadth first from each group of roots in turn. A step's root counts through all the groups.
+fn search(heap: &Heap, groups: &[Vec<Rooted>]) -> (Steps, Vec<u32>) {
+    let mut steps = Steps::default();
+    let mut step_of = vec![NONE; heap.len()];
+    let mut queue = VecDeque::new();
+    let mut root_numbers = 0..;
+    for group in groups {
         let mut firsts = FxHashMap::default();
-        for (index, root) in heap.roots.iter().enumerate().filter(|(_, root)| root.kind == kind) {
-            let object = heap.find(root.address);
-            if let Some(step) = step_of.get_mut(object as usize).filter(|step| **step == NONE) {
-                let ty = heap.objects[object as usize].ty;
-                *step = *firsts.entry((&root.name, ty)).or_insert_with(|| steps.push(NONE, index as u32, ty, 1));
-                queue.push_back(object);
+        for (root, number) in group.iter().zip(&mut root_numbers) {
+            let step = &mut step_of[root.object as usize];
+            if *step == NONE {
+                let ty = heap.objects[root.object as usize].ty;
+                *step = *firsts.entry((&root.name, ty)).or_insert_with(|| steps.push(NONE, number, ty));
+                queue.push_back(root.object);
             }
         }
         while let Some(object) = queue.pop_front() {
@@ -88,23 +113,29 @@ fn search(heap: &Heap) -> (Steps, Vec<u32>) {
 
 /// The chains that hold these samples, and the usual chain of each of the largest types.
 pub fn find(heap: &Heap, places: &[(SampleId, u64)], types: &Types) -> Vec<Chain> {
-    let (steps, step_of) = search(heap);
+    let name = |&id: &u64| types.get(id).map_or_else(|| format!("type {id:#x}"), |ty| ty.name().decode()).into();
+    let names: Vec<Arc<str>> = heap.types.iter().map(name).collect();
+    let groups = roots::in_search_order(heap, &names);
+    let (steps, step_of) = search(heap, &groups);
+    let roots: Vec<&Rooted> = groups.iter().flatten().collect();
     let mut chosen = BTreeMap::<u32, (Vec<SampleId>, bool)>::new();
     for &(id, address) in places {
         if let Some(&step) = step_of.get(heap.find(address) as usize).filter(|&&step| step != NONE) {
             chosen.entry(step).or_default().0.push(id);
         }
     }
-    let mut by_size: Vec<u32> = (0..steps.all.len() as u32).collect();
+    let mut by_size: Vec<u32> =
+        (0..steps.all.len() as u32).filter(|&step| steps.all[step as usize].ty != ELISION).collect();
     by_size.sort_by_key(|&step| std::cmp::Reverse(steps.all[step as usize].bytes));
     let mut seen = vec![false; heap.types.len()];
     let usual =
         by_size.into_iter().filter(|&step| !std::mem::replace(&mut seen[steps.all[step as usize].ty as usize], true));
     usual.take(MOST_USUAL).for_each(|step| chosen.entry(step).or_default().1 = true);
-    let name = |&id: &u64| types.get(id).map_or_else(|| format!("type {id:#x}"), |ty| ty.name().decode()).into();
-    let names: Vec<Arc<str>> = heap.types.iter().map(name).collect();
     let link = |step: u32| {
         let Step { ty, repeats, .. } = steps.all[step as usize];
+        if ty == ELISION {
+            return Link { kind: Holder::Object, name: "…".into(), repeats: false };
+        }
         let (name, is_delegate) =
             (names[ty as usize].clone(), types.get(heap.types[ty as usize]).is_some_and(|ty| ty.is_delegate));
         let kind = match &*name {
@@ -116,7 +147,7 @@ pub fn find(heap: &Heap, places: &[(SampleId, u64)], types: &Types) -> Vec<Chain
     };
     let chain = |(step, (samples, usual))| {
         let (root, mut links) =
-            (&heap.roots[steps.all[step as usize].root as usize], Vec::from_iter(steps.back_from(step).map(link)));
+            (roots[steps.all[step as usize].root as usize], Vec::from_iter(steps.back_from(step).map(link)));
         // A static event is a static field that holds a delegate.
         let is_event = root.kind == Holder::Static && links.last().is_some_and(|first| first.kind == Holder::Delegate);
         links.push(Link {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::capture::bytes::{Cursor, Short};
+use crate::bytes::{Cursor, Short};
+use crate::capture::payload::id;
 use crate::event::Holder;
 
 pub const NONE: u32 = u32::MAX;
@@ -41,14 +42,13 @@ pub struct Graph {
 
 impl Graph {
     pub fn add(&mut self, id: u32, mut payload: Cursor, pointer_size: usize) -> Result<(), Short> {
-        const STATICS: u32 = 38;
         const WEAK: u32 = 2;
         let p = &mut payload;
-        let count = if id == STATICS { (p.u32()?, p.u64()?).0 } else { (p.u32()?, p.u32()?).1 };
+        let count = if id == id::STATIC_ROOTS { (p.u32()?, p.u64()?).0 } else { (p.u32()?, p.u32()?).1 };
         let _instance = p.u16()?;
         for _ in 0..count {
             match id {
-                16 => {
+                id::ROOTS => {
                     let (address, kind, flags, _id) =
                         (p.pointer(pointer_size)?, p.u8()?, p.u32()?, p.pointer(pointer_size)?);
                     let (kind, name) = match kind {
@@ -58,12 +58,12 @@ impl Graph {
                     };
                     self.roots.extend((flags & WEAK == 0).then(|| Root { kind, name: name.into(), address }));
                 }
-                17 => {
+                id::DEPENDENT_HANDLES => {
                     self.dependents.push((p.pointer(pointer_size)?, p.pointer(pointer_size)?));
                     let _id = p.pointer(pointer_size)?;
                 }
-                18 => self.add_object(p.pointer(pointer_size)?, p.u64()?, p.u64()?, p.u64()?)?,
-                19 => self.targets.push((p.pointer(pointer_size)?, p.u32()?).0),
+                id::OBJECTS => self.add_object(p.pointer(pointer_size)?, p.u64()?, p.u64()?, p.u64()?)?,
+                id::REFERENCES => self.targets.push((p.pointer(pointer_size)?, p.u32()?).0),
                 _ => {
                     let (_id, address, _type_and_flags, name) = (p.u64()?, p.u64()?, p.take(12)?, p.utf16()?.decode());
                     let property = name.strip_prefix('<').and_then(|name| name.strip_suffix(">k__BackingField"));
@@ -72,6 +72,15 @@ impl Graph {
             }
         }
         Ok(())
+    }
+
+    /// The most bytes that it takes on the way to its chains.
+    pub fn memory_to_search(&self) -> usize {
+        /// The object and its size, and then its chain and its place in the search's queue.
+        const PER_OBJECT: usize = size_of::<Object>() + 3 * size_of::<u32>();
+        /// For a moment, both its target's address and its index.
+        const PER_REFERENCE: usize = size_of::<u64>() + size_of::<u32>();
+        PER_OBJECT * self.objects.len() + PER_REFERENCE * self.targets.len() + 2 * size_of_val(&*self.roots)
     }
 
     fn add_object(&mut self, address: u64, size: u64, ty: u64, edges: u64) -> Result<(), Short> {

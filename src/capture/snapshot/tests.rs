@@ -32,7 +32,7 @@ fn retention(objects: &[(&str, Vec<usize>)], sampled: usize, leave_out: u32) -> 
         );
     }
     snapshot.places.push((7, vec![(SampleId(5), address(sampled))]));
-    snapshot.finish(0, &types)
+    snapshot.finish(&types).unwrap_or(Retention { time: 0, objects: None, chains: Vec::new() })
 }
 
 fn links(retention: &Retention) -> Vec<(Holder, &str, bool)> {
@@ -60,4 +60,20 @@ fn the_shorter_of_two_ways_is_taken_and_a_static_delegate_is_an_event() {
     assert_eq!(links(&found).iter().map(|link| link.1).collect::<Vec<_>>(), ["Head", "Action", "Near", "Payload"]);
     assert_eq!(links(&found)[0].0, Holder::Event);
     assert_eq!(retention(&objects, 4, 19).objects, None);
+}
+
+#[test]
+fn a_type_that_comes_again_in_another_role_folds_nothing_away() {
+    let types = ["List", "Object[]", "Publisher", "Action", "Object[]", "Action", "Subscriber"];
+    let objects = Vec::from_iter(types.into_iter().enumerate().map(|(index, name)| (name, vec![(index + 1).min(6)])));
+    let found = retention(&objects, 6, 0);
+    assert_eq!(Vec::from_iter(links(&found)[1..].iter().map(|link| (link.1, link.2))), types.map(|name| (name, false)));
+}
+
+#[test]
+fn a_chain_that_is_too_long_says_where_links_are_left_out() {
+    let names = Vec::from_iter((0..100).map(|index| format!("Layer{index}")));
+    let objects = Vec::from_iter(names.iter().enumerate().map(|(index, name)| (&**name, vec![(index + 1).min(99)])));
+    let found = retention(&objects, 99, 0);
+    assert_eq!(Vec::from_iter(links(&found)[48..].iter().map(|link| link.1)), ["Layer47", "…", "Layer99"]);
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Host;
-use super::pdb::{Module, module_name};
+use super::pdb::Module;
 use crate::capture::payload::{Code, CompiledMethod, MethodName};
-use crate::event::{Fact, Method, Nanos, Symbol};
+use crate::event::{Fact, Method, Nanos, Symbol, module_name};
 
 /// How far past an entry point of unknown size an address is still taken to be inside that method.
 const ENTRY_REACH: u64 = 16 << 10;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use self::code_map::{Body, CodeMap};
-pub use self::pdb::{embedded_pdb, module_name};
+pub use self::pdb::embedded_pdb;
 use super::payload::{Change, Code};
 use crate::event::{Event, Frame, FrameId, Nanos, Rung, Symbol};
 

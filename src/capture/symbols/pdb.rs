@@ -9,9 +9,9 @@ use symbolic_ppdb::PortablePdb;
 
 use super::Host;
 use super::points::Points;
-use crate::capture::bytes::Cursor;
+use crate::bytes::Cursor;
 use crate::capture::payload::PdbId;
-use crate::event::{Fact, SourceLine};
+use crate::event::{Fact, SourceLine, file_name, module_name};
 
 const MAX_EMBEDDED_PDB: usize = 512 << 20;
 
@@ -22,16 +22,6 @@ pub struct Module {
     pdb: Option<(PdbId, String)>,
     /// Looked for when a frame first needs it.
     lines: Option<Option<Lines>>,
-}
-
-/// The file name in a path of either kind, since a trace can come from any system.
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
-pub fn module_name(path: &str) -> Arc<str> {
-    let name = file_name(path);
-    name.strip_suffix(".dll").or_else(|| name.strip_suffix(".exe")).unwrap_or(name).into()
 }
 
 impl Module {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::capture::bytes::{Cursor, Short};
+use crate::bytes::{Cursor, Short};
 
 pub struct Points {
     pdb: Vec<u8>,

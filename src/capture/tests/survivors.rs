@@ -40,13 +40,29 @@ fn a_background_collection_is_judged_at_its_walk_and_proves_nothing_of_newer_obj
 }
 
 #[test]
-fn a_loss_makes_fates_unknown_and_tracking_starts_again() {
+fn a_loss_within_a_collection_makes_fates_unknown_and_tracking_starts_again() {
     let mut trace = with_samples(&[0x1000, 0x2000]);
     trace.collect(1, 0, &[(0x1000, 0x1000, 0x20)]);
-    trace.sequence += 1;
+    trace.pause(1, |gc| {
+        gc.gc_start(2, 0, 0);
+        gc.sequence += 1;
+        gc.gc_end(2);
+    });
     trace.tick(0x3000, 0x20, &[]);
-    trace.collect(2, 2, &[(0x3000, 0x3000, 0x20)]);
+    trace.collect(3, 2, &[(0x3000, 0x3000, 0x20)]);
     assert_eq!(fates(trace), [(Unknown, false), (Doubted, false), (Alive, true)]);
+}
+
+#[test]
+fn a_loss_among_the_programs_events_costs_no_fate_unless_a_collection_is_missing() {
+    for (next_number, expected) in [(2, [(Alive, true), (Dead, false)]), (3, [(Unknown, false), (Doubted, false)])] {
+        let mut trace = with_samples(&[0x1000, 0x2000]);
+        trace.collect(1, 0, &[(0x1000, 0x1000, 0x20)]);
+        trace.sequence += 4;
+        trace.tick(0x3000, 0x20, &[]);
+        trace.collect(next_number, 2, &[(0x1000, 0x1000, 0x20)]);
+        assert_eq!(fates(trace)[..2], expected);
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::nettrace::{BlockKind, Error, Framer};
 use super::symbols::Host;
 use crate::event::{End, Ending, Event, Nanos, Process, Status, Survivors};
 
-const SOURCE: Source = Source { number: 0, role: Role::Main, samples: true };
+const SOURCE: Source = Source { number: 0, role: Role::Main, samples: true, buffer_mb: 0 };
 const STATUS: Status = Status { time: 0, sampling: true, survivors: Survivors::On, budget: None };
 
 /// From bytes to the runtime's events, in order of time.

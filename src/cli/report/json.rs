@@ -6,12 +6,12 @@ use super::Findings;
 use crate::analysis::collections;
 use crate::analysis::groups::{self, AreaRule, Group};
 use crate::analysis::leak::{self, Suspect};
-use crate::analysis::names;
 use crate::analysis::selection::{Counts, Filter, Metric, Selection};
 use crate::analysis::summary::survivors_off;
 use crate::analysis::tables::{Naming, Shape, Tables};
+use crate::analysis::{names, warnings};
 use crate::event::{GapCause, Link, Mode, Nanos, TypeId, seconds};
-use crate::model::History;
+use crate::model::{History, Origin};
 
 const SCHEMA: u32 = 1;
 
@@ -24,16 +24,21 @@ fn milliseconds(time: Nanos) -> f64 {
 }
 
 pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
-    let Findings { history, summary, selection, verdict } = findings;
+    let Findings { history, summary, selection, .. } = findings;
     let (tables, naming) = (Tables::new(history, selection), Naming::new(history, selection));
-    let surviving = |counts: &Counts| selection.surviving(counts).map(whole);
+    let process = &history.process;
+    // These fields are of the covered time, so that over `covered_s` they give a rate. The `estimated_` ones are of all.
+    let covered = |amount: f64| whole(amount * summary.coverage());
+    let surviving = |counts: &Counts| selection.surviving(counts).map(covered);
+    let error = |counts: &Counts| covered(selection.margin(counts).amount);
     let types = tables.types.iter().take(top).map(|row| {
         json!({
             "name": row.name, "display": names::of_type(&row.name),
-            "samples": row.counts.samples, "bytes": whole(row.counts.bytes), "surviving_bytes": surviving(&row.counts),
-            "error_bytes": whole(row.counts.error()),
-            "too_few_samples": row.counts.is_unsure(),
-            "objects": row.counts.objects().map(whole),
+            "samples": row.counts.samples, "bytes": covered(row.counts.bytes), "surviving_bytes": surviving(&row.counts),
+            "error_bytes": error(&row.counts),
+            "too_few_samples": selection.margin(&row.counts).has_too_few_samples,
+            "estimated_bytes": whole(row.counts.bytes),
+            "objects": row.counts.objects().map(covered),
             "average_size": row.counts.average_size(),
             "kind": Shape::of(history, &row.name).map(Shape::name),
             "large_heap_samples": row.counts.large,
@@ -44,10 +49,12 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         json!({
             "name": row.method.name,
             "display": names::of_method(&row.method.name), "module": row.module,
-            "self_bytes": whole(row.own.bytes), "total_bytes": whole(row.total.bytes), "surviving_bytes": surviving(&row.own),
+            "self_bytes": covered(row.own.bytes), "total_bytes": covered(row.total.bytes), "surviving_bytes": surviving(&row.own),
+            "estimated_self_bytes": whole(row.own.bytes), "estimated_total_bytes": whole(row.total.bytes),
+            "self_unnamed_bytes": covered(row.unnamed_bytes),
             "self_samples": row.own.samples, "total_samples": row.total.samples,
-            "self_error_bytes": whole(row.own.error()),
-            "total_error_bytes": whole(row.total.error()),
+            "self_error_bytes": error(&row.own),
+            "total_error_bytes": error(&row.total),
             "resolution": row.rung.name(), "file": row.source.as_ref().map(|source| &source.file), "line": row.source.as_ref().map(|source| source.line),
         })
     });
@@ -55,9 +62,10 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         json!({
             "name": row.name,
             "samples": row.own.samples,
-            "bytes": whole(row.own.bytes),
-            "total_bytes": whole(row.total.bytes),
-            "error_bytes": whole(row.own.error()),
+            "bytes": covered(row.own.bytes),
+            "total_bytes": covered(row.total.bytes),
+            "estimated_bytes": whole(row.own.bytes),
+            "error_bytes": error(&row.own),
             "surviving_bytes": surviving(&row.own),
         })
     };
@@ -74,14 +82,9 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         json!({ "from_s": seconds(gap.start), "to_s": seconds(gap.end), "cause": cause, "events": (gap.cause == GapCause::Lost).then_some(gap.events) })
     });
     let ([gen0, gen1, gen2], status) = (summary.by_generation(), history.status_at(summary.span.end));
-    let spent = |part: fn(&crate::event::Usage) -> Option<Nanos>| {
-        summary
-            .usage
-            .and_then(|(before, last)| Some(milliseconds(part(&last)?.saturating_sub(part(&before).unwrap_or(0)))))
-    };
     json!({
         "schema": SCHEMA,
-        "process": history.process,
+        "process": { "pid": process.pid, "name": process.name, "runtime": process.runtime, "started": process.started },
         "mode": history.mode.map(|mode| mode.name()),
         "exact": history.is_exact(),
         "bias": Metric::Bytes.caveat(history).filter(|_| history.mode == Some(Mode::Tick)),
@@ -92,7 +95,10 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         "covered_s": seconds(summary.covered),
         "events_lost": summary.events_lost,
         "samples": selection.all.samples,
-        "bytes": whole(selection.all.bytes),
+        "bytes": covered(selection.all.bytes),
+        "error_bytes": error(&selection.all),
+        "estimated_bytes": summary.total.map(|total| whole(total.bytes)),
+        "gaps_are_counted": summary.total.is_some_and(|total| total.is_counted),
         "bytes_per_s": summary.bytes_per_s.map(whole),
         "samples_without_stack": naming.without_stack,
         "frames": naming.frames,
@@ -100,17 +106,7 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         "collections": { "gen0": gen0, "gen1": gen1, "gen2": gen2 },
         "survivors": status.map(|status| json!({ "on": survivors_off(status.survivors).is_none(), "reason": survivors_off(status.survivors) })),
         "memory": { "resident_bytes": findings.resident(), "committed_bytes": findings.committed(), "live_bytes": findings.live() },
-        "overhead": {
-            "percent": summary.overhead_percent(),
-            "added_pause_ms": summary.usage.map(|_| milliseconds(summary.added_pause())),
-            "budget_percent": status.and_then(|status| status.budget),
-            "events_ms": spent(|usage| usage.events),
-            "streaming_ms": spent(|usage| usage.streaming),
-            "naming_ms": spent(|usage| usage.streaming.and(Some(usage.naming))),
-            "induced_collections": summary.collections.iter().filter(|collection| collection.induced).count(),
-            "cinder_cpu_percent": summary.own_cpu_percent(),
-            "cinder_memory_bytes": summary.usage.and_then(|usage| usage.1.own_memory),
-        },
+        "overhead": overhead(findings),
         "types": types.collect::<Vec<_>>(),
         "functions": functions.collect::<Vec<_>>(),
         "modules": Vec::from_iter(groups::modules(history, selection).iter().take(top).map(group)),
@@ -120,15 +116,40 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         "snapshot": history.retention.as_ref().map(|snapshot| json!({ "time_s": seconds(snapshot.time), "objects": snapshot.objects })),
         "gcs": Vec::from_iter(summary.collection_indexes().take(top).map(|index| collection(history, index))),
         "gaps": gaps.collect::<Vec<_>>(),
-        "leak": {
-            "verdict": verdict.finding.name(),
-            "reason": verdict.reason,
-            "bytes_per_s": verdict.bytes_per_s.map(whole),
-            "full_collections": verdict.full_collections,
-            "outside_managed_heap": verdict.outside_heap,
-            "reveal_s": leak::reveal(history).filter(|&time| time <= summary.span.end && verdict.finding == leak::Finding::Growing).map(seconds),
-            "suspects": verdict.suspects.iter().map(|one| suspect(history, one)).collect::<Vec<_>>(),
-        },
+        "warnings": warnings::warnings(history),
+        "leak": verdict(findings),
+    })
+}
+
+fn overhead(Findings { history, summary, .. }: &Findings) -> Value {
+    let status = history.status_at(summary.span.end);
+    let spent = |part: fn(&crate::event::Usage) -> Option<Nanos>| {
+        summary
+            .usage
+            .and_then(|(before, last)| Some(milliseconds(part(&last)?.saturating_sub(part(&before).unwrap_or(0)))))
+    };
+    json!({
+        "percent": summary.overhead_percent(),
+        "added_pause_ms": summary.usage.map(|_| milliseconds(summary.added_pause())),
+        "budget_percent": status.and_then(|status| status.budget),
+        "events_ms": spent(|usage| usage.events),
+        "streaming_ms": spent(|usage| usage.streaming),
+        "naming_ms": spent(|usage| usage.streaming.and(Some(usage.naming))),
+        "induced_collections": summary.collections.iter().filter(|collection| collection.induced).count(),
+        "cinder_cpu_percent": summary.own_cpu_percent(),
+        "cinder_memory_bytes": summary.usage.and_then(|usage| usage.1.own_memory),
+    })
+}
+
+fn verdict(Findings { history, summary, verdict, .. }: &Findings) -> Value {
+    json!({
+        "verdict": verdict.finding.name(),
+        "reason": verdict.reason,
+        "bytes_per_s": verdict.bytes_per_s.map(whole),
+        "full_collections": verdict.full_collections,
+        "outside_managed_heap": verdict.outside_heap,
+        "reveal_s": leak::reveal(history).filter(|&time| time <= summary.span.end && verdict.finding == leak::Finding::Growing).map(seconds),
+        "suspects": verdict.suspects.iter().map(|one| suspect(history, one)).collect::<Vec<_>>(),
     })
 }
 
@@ -175,6 +196,7 @@ fn suspect(history: &History, suspect: &Suspect) -> Value {
         "method": suspect.method.as_ref().map(|method| &method.name),
         "file": source.map(|source| &source.file), "line": source.map(|source| source.line),
         "stack": frames.map(names::of_frame).collect::<Vec<_>>(),
+        "resumed": history.origin(suspect.sites[0].0) == Origin::Resumed,
         "paths": suspect.paths(history),
         "samples": suspect.samples,
         "surviving_bytes": whole(suspect.surviving_bytes), "bytes_per_s": whole(suspect.bytes_per_s),

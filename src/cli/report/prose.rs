@@ -1,12 +1,16 @@
 //! The sentences of a report: whose it is, the verdict, and what the figures rest on.
 
 use super::Findings;
-use crate::analysis::selection::{Metric, NINETY_FIVE};
+use crate::analysis::error::Margin;
+use crate::analysis::selection::Metric;
 use crate::analysis::summary::survivors_off;
 use crate::analysis::tables::Naming;
-use crate::analysis::{format, names};
+use crate::analysis::{format, names, paths, warnings};
 use crate::event::{Ending, Mode, Nanos};
-use crate::model::is_users;
+use crate::model::{Origin, is_users};
+
+/// The heading tells of buffers that may be unused once they are this share of all bytes.
+const MUCH_UNUSED: f64 = 0.1;
 
 impl Findings<'_> {
     pub(super) fn heading(&self) -> Vec<String> {
@@ -28,11 +32,13 @@ impl Findings<'_> {
             (_, Some(Mode::Full)) => format!("Allocated {}{rate}, {basis} ({objects})", format::bytes(all.bytes)),
             _ => format!("Allocated {}{rate}, sampled ({samples}, {source})", format::bytes(all.bytes)),
         });
-        if summary.covered < summary.duration() {
-            let share = format::percent(100.0 * summary.covered as f64 / summary.duration() as f64);
+        if let Some(scaling) = summary.scaling().filter(|_| self.selection.metric == Metric::Bytes) {
+            lines.push(format!("These are estimates for the whole span: {scaling}"));
+        }
+        if all.maybe_unused > MUCH_UNUSED * all.bytes {
             lines.push(format!(
-                "Sampling covered {} ({share}); bytes are from that time alone, and rates are over it",
-                format::span(summary.covered)
+                "The true total may be as low as {}: ticks charge each thread for 8 KB at a time, however little it uses",
+                format::bytes(all.bytes - all.maybe_unused)
             ));
         }
         lines
@@ -56,11 +62,15 @@ impl Findings<'_> {
             let (bytes, samples) =
                 (format::bytes(suspect.surviving_bytes), format::counted(suspect.samples as u64, "sample"));
             let is_estimate = history.mode != Some(Mode::Full) && suspect.samples > 1;
-            let error = 100.0 * NINETY_FIVE / (suspect.samples as f64).sqrt();
-            let error = if is_estimate { format!(" ±{error:.0}%") } else { String::new() };
-            let doubt = if suspect.exceeds_heap { "; the heap's exact growth is less" } else { "" };
+            let error = 100.0 * Margin::of_count(suspect.bytes_per_s, suspect.samples, history.mode).share;
+            let error = if is_estimate && !suspect.is_bounded { format!(" ±{error:.0}%") } else { String::new() };
+            let (up_to, doubt) = match (suspect.is_bounded, suspect.exceeds_heap) {
+                (true, _) => ("up to ", "; that is the heap's exact growth, which its ticks overstate"),
+                (false, true) => ("", "; the heap's exact growth is less"),
+                (false, false) => ("", ""),
+            };
             lines.push(format!(
-                "     {bytes} surviving, growing {}{error} ({}, {samples}){doubt}",
+                "     {bytes} surviving, growing {up_to}{}{error} ({}, {samples}){doubt}",
                 format::rate(suspect.bytes_per_s),
                 history.basis()
             ));
@@ -72,6 +82,9 @@ impl Findings<'_> {
             let mut callers: Vec<_> =
                 frames.filter(|frame| is_users(frame)).map(|frame| names::of_method(&names::of_frame(frame))).collect();
             callers.dedup();
+            if history.origin(suspect.sites[0].0) == Origin::Resumed {
+                callers.push(paths::RESUMED.into());
+            }
             let others = Some(suspect.paths(history) as u64 - 1).filter(|&others| others > 0);
             let others =
                 others.map_or(String::new(), |others| format!(", and {}", format::counted(others, "other path")));
@@ -122,6 +135,7 @@ impl Findings<'_> {
                 format::counted(summary.events_lost, "event"),
             ),
         ];
+        lines.extend(warnings::forgotten_survivors(self.history).map(|warning| format!("Survivors:   {warning}")));
         if self.history.retention.as_ref().is_some_and(|snapshot| snapshot.objects.is_none()) {
             lines.push("Snapshot:    it did not arrive whole, so what holds the survivors is unknown".into());
         }

@@ -4,7 +4,7 @@ use super::Findings;
 use crate::analysis::groups::{self, AreaRule, Group};
 use crate::analysis::selection::{Counts, Metric};
 use crate::analysis::tables::{self, Tables};
-use crate::analysis::{collections, format, names};
+use crate::analysis::{collections, format, names, paths};
 use crate::event::{SourceLine, TypeId, seconds};
 
 fn at(source: Option<&SourceLine>) -> String {
@@ -43,7 +43,7 @@ impl Findings<'_> {
         self.line(
             [
                 &selection.metric.format(counts.bytes),
-                &counts.error_text(),
+                &selection.margin(counts).text(),
                 &selection.share(counts),
                 &samples,
                 &surviving,
@@ -63,14 +63,13 @@ impl Findings<'_> {
     pub(super) fn paths(&self, most: usize) -> Vec<String> {
         let row = |path: groups::TopPath| {
             let mut methods = path.methods.iter().map(|method| names::of_method(method));
+            let via = if path.through_unnamed { "unnamed code < " } else { "" };
             let first = methods.next().map_or(" with no named frame".into(), |first| {
-                format!(" from {first}{}", at(path.source).replacen("  ", " at ", 1))
+                format!(" from {via}{first}{}", at(path.source).replacen("  ", " at ", 1))
             });
-            self.row(
-                &path.counts,
-                &methods
-                    .fold(format!("  {}{first}", self.type_name(path.ty)), |line, caller| format!("{line} < {caller}")),
-            )
+            let callers = methods.chain(path.is_resumed.then(|| paths::RESUMED.into()));
+            let start = format!("  {}{first}", self.type_name(path.ty));
+            self.row(&path.counts, &callers.fold(start, |line, caller| format!("{line} < {caller}")))
         };
         table(self.head("Bytes", "", "Path"), groups::top_paths(self.history, &self.selection, most).map(row), most)
     }
@@ -78,7 +77,11 @@ impl Findings<'_> {
     pub(super) fn functions(&self, most: usize) -> Vec<String> {
         let functions = Tables::new(self.history, &self.selection).functions;
         let rows = functions.iter().map(|row| {
-            self.row_with_total(&row.own, &row.total, &(names::of_method(&row.method.name) + &at(row.source.as_ref())))
+            let mut name = names::of_method(&row.method.name) + &at(row.source.as_ref());
+            if let Some(share) = row.unnamed_share() {
+                name += &format!("  ({share} of self is in unnamed code that it called)");
+            }
+            self.row_with_total(&row.own, &row.total, &name)
         });
         table(self.head("Self", "      Total", "Function"), rows, most)
     }

@@ -33,6 +33,8 @@ impl History {
             size_of_val(&*self.cpu),
             size_of_val(&*self.collections),
             size_of_val(&*self.usage),
+            size_of_val(&*self.footprints),
+            size_of_val(&*self.counted),
             size_of_val(&*self.statuses),
             size_of_val(&*self.gaps),
             size_of_val(self.marks.all()),
@@ -48,6 +50,8 @@ impl History {
         self.forget_before(self.start.midpoint(self.duration));
         // Survivors alone can fill the room. The oldest then go too, or this would be done again at every step.
         if self.memory() > limit / 4 * 3 {
+            let alive = self.lives.iter().filter(|life| life.inherited && life.fate_at(self.duration) == Fate::Alive);
+            self.forgotten_survivors += alive.map(|life| life.weight).sum::<f64>();
             self.keep_lives(|life| !life.inherited);
         }
         true
@@ -61,6 +65,8 @@ impl History {
         self.collections.retain(|collection| collection.end >= start);
         self.censuses.retain(|&time| time >= start);
         self.blackouts.retain(|&time| time >= start);
+        self.counted.retain(|counted| counted.start >= start);
+        self.footprints.retain(|footprint| footprint.time >= start);
         self.gaps.retain(|gap| gap.end >= start);
         self.usage.drain(..self.usage_until(start).len().saturating_sub(1));
         self.statuses.drain(..self.statuses.partition_point(|status| status.time <= start).saturating_sub(1));
@@ -122,5 +128,21 @@ mod tests {
         };
         assert!(start > end / 2 && from_start(&bounded) == from_start(&whole));
         assert_eq!(bounded.allocated(0..end), whole.allocated(start..end));
+        assert_eq!(bounded.forgotten_survivors, 0.0);
+    }
+
+    #[test]
+    fn survivors_that_have_to_go_too_are_counted_and_told_of() {
+        let leak = Source::new("App.Keep", "App.Row", |_| 100.0, |_, _| f64::INFINITY);
+        let events = Simulation { sources: vec![leak], seconds: 60, ..Simulation::default() }.events();
+        let mut bounded = History::default();
+        for batch in events.chunks(100) {
+            bounded.extend(batch.to_vec());
+            bounded.keep_within(200_000);
+        }
+        let kept: f64 = bounded.lives.iter().map(|life| life.weight).sum();
+        assert!(bounded.forgotten_survivors > 0.0);
+        assert_eq!(kept + bounded.forgotten_survivors, 6000.0 * crate::event::simulation::WEIGHT);
+        assert!(crate::analysis::warnings::warnings(&bounded)[0].contains("old survivors"));
     }
 }
