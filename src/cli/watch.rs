@@ -71,6 +71,11 @@ pub fn in_terminal(mut live: Live, beside_program: bool) -> Result<()> {
             }
         }
         let (events, ended) = live.poll();
+        for notice in live.remote.iter().flat_map(|remote| remote.notices()) {
+            // It is left standing above the summary.
+            terminal.clear_last_lines(std::mem::take(&mut lines)).and_then(|()| terminal.flush())?;
+            say(&format!("warning: {notice}"));
+        }
         history.extend(events);
         history.keep_within(most_memory);
         outcome = ended;

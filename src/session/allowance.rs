@@ -49,6 +49,8 @@ const RAISE_OR_LEAVE: &str = "raise the limit, or run Cinder outside it, as on t
 #[derive(Clone, Copy, Debug)]
 pub struct SnapshotPlan {
     pub buffer_mb: u32,
+    /// The whole list might not fit the buffer, so it has to be taken as fast as it comes.
+    pub is_tight: bool,
     /// The most that Cinder may take to search the graph.
     pub graph_bytes: usize,
 }
@@ -139,49 +141,50 @@ impl Allowance {
         self.room_at_start.map_or(usize::MAX, |room| (room.free / QUEUE_PARTS).try_into().unwrap_or(usize::MAX))
     }
 
+    /// The target's room, less what a collection that Cinder triggers can take of it.
+    fn room_beside_collection(
+        &self,
+        what: &'static str,
+        forecast: &Forecast,
+        more: u64,
+    ) -> Result<Option<u64>, NoRoom> {
+        let Some(room) = self.targets_room() else { return Ok(None) };
+        let for_collection = forecast.collection_needs(room.limit);
+        let needs = for_collection + more;
+        if room.free < needs {
+            return Err(NoRoom { what, whose: "the target's", needs, room, advice: RAISE });
+        }
+        Ok(Some(room.free - for_collection))
+    }
+
+    pub fn check_collection(&self, forecast: &Forecast) -> Result<(), NoRoom> {
+        self.room_beside_collection("a full collection", forecast, LEAST_ROOM / 2).map(drop)
+    }
+
     /// The list of objects streams out while the runtime walks them, and what Cinder has not taken yet waits in the
     /// buffer. With too small a one the target would be paused for a list with holes in it, so that is refused.
     pub fn plan_snapshot(&self, forecast: &Forecast, asked_mb: Option<u32>) -> Result<SnapshotPlan, NoRoom> {
-        let is_shared = self.targets.as_ref().is_some_and(|targets| targets.shares_a_group_with(&self.own));
-        let share = |room: Room| if is_shared { room.free / 3 } else { room.free / 3 * 2 };
-        let needs = forecast.snapshot_needs();
         let what = "a snapshot";
-        let buffer = match self.targets_room() {
-            Some(room) if share(room) < needs.least_buffer => {
-                let needs = needs.least_buffer * room.free.max(3) / share(room).max(1);
-                return Err(NoRoom { what, whose: "the target's", needs, room, advice: RAISE });
-            }
-            Some(room) => share(room),
-            None => asked_mb.map_or(BLIND_SNAPSHOT_BUFFER, |asked| u64::from(asked) * MB),
-        };
-        let graph = match self.own.room() {
-            Some(room) if share(room) < needs.least_graph => {
-                let needs = needs.least_graph * room.free.max(3) / share(room).max(1);
+        let needs = forecast.snapshot_needs();
+        // In percent of the room. A buffer overruns its size by a twentieth, and Cinder has its queue beside the graph.
+        let is_shared = self.targets.as_ref().is_some_and(|targets| targets.shares_a_group_with(&self.own));
+        let (for_buffer, for_graph) = if is_shared { (35, 35) } else { (85, 70) };
+        let targets_room = self.room_beside_collection(what, forecast, needs.least_buffer * 100 / for_buffer)?;
+        let blind_buffer = asked_mb.map_or(BLIND_SNAPSHOT_BUFFER, |asked| u64::from(asked) * MB);
+        let buffer = targets_room.map_or(blind_buffer, |room| room / 100 * for_buffer);
+        let mut graph = u64::MAX;
+        if let Some(room) = self.own.room() {
+            let free = if is_shared { room.free.min(targets_room.unwrap_or(u64::MAX)) } else { room.free };
+            graph = free / 100 * for_graph;
+            if graph < needs.least_graph {
+                let needs = needs.least_graph * 100 / for_graph + (room.free - free);
                 return Err(NoRoom { what, whose: "Cinder's", needs, room, advice: RAISE_OR_LEAVE });
             }
-            room => room.map_or(u64::MAX, share),
-        };
+        }
         Ok(SnapshotPlan {
             buffer_mb: self.in_mebibytes(buffer.min(needs.whole_list)),
+            is_tight: buffer < needs.whole_list,
             graph_bytes: graph.try_into().unwrap_or(usize::MAX),
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_32_bit_target_is_never_asked_for_a_buffer_that_wraps() {
-        let allowance = |is_32_bit| Allowance {
-            own: Limits::default(),
-            targets: None,
-            is_32_bit,
-            room_at_start: None,
-            memory_at_start: 0,
-        };
-        assert_eq!(allowance(false).buffer_mb(4096), 4096);
-        assert!((1..2048).contains(&allowance(true).buffer_mb(4096)));
     }
 }

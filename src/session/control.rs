@@ -11,7 +11,7 @@ use super::patience::LifeSigns;
 use super::queue::{Message, Queue};
 use super::readings::{self, Readings};
 use super::streams::Streams;
-use super::{Failure, Follow, Options, Remote};
+use super::{Failure, Follow, Notice, Options, Remote};
 use crate::event::{Ending, Nanos, Status, Survivors, Usage, seconds};
 use crate::target::{Target, ipc};
 
@@ -60,6 +60,7 @@ pub struct Control {
     guessed_off: bool,
     stretch: (Instant, Nanos),
     threads: Option<u64>,
+    collection_was_refused: bool,
 }
 
 impl Control {
@@ -101,6 +102,7 @@ impl Control {
             guessed_off: matches!(survivors, Survivors::PauseTooLong(_)),
             stretch: (now, 0),
             threads: None,
+            collection_was_refused: false,
             options,
         })
     }
@@ -163,7 +165,7 @@ impl Control {
                 #[cfg(feature = "gui")]
                 Ok(Command::Snapshot) => {
                     if let Err(no_room) = self.snapshot() {
-                        self.remote.notify(super::Notice::SnapshotRefused(no_room));
+                        self.remote.notify(Notice::PauseRefused(no_room));
                     }
                     Ok(())
                 }
@@ -194,6 +196,17 @@ impl Control {
         Some(if self.readings.memory_ran_out() { Ending::TargetOutOfMemory } else { Ending::TargetDied })
     }
 
+    /// Tells of a refusal once, until a collection has gone ahead again.
+    fn collect(&mut self, forecast: &Forecast) {
+        let outcome = self.streams.allowance.check_collection(forecast);
+        let was_refused = std::mem::replace(&mut self.collection_was_refused, outcome.is_err());
+        match outcome {
+            Ok(()) => _ = self.readings.set_aside(|| self.streams.collect()),
+            Err(_) if was_refused && self.options.gc_every.is_some() => {}
+            Err(no_room) => self.remote.notify(Notice::PauseRefused(no_room)),
+        }
+    }
+
     fn snapshot(&mut self) -> Result<(), NoRoom> {
         let forecast = self.remote.signals().forecast;
         let plan = self.streams.allowance.plan_snapshot(&forecast, self.options.buffer_mb)?;
@@ -222,7 +235,7 @@ impl Control {
             let cost = self.readings.naming(|| self.streams.rundown()).unwrap_or_else(|| now.elapsed());
             (self.last_rundown, self.next_rundown) = (Some(now), now + (cost * RUNDOWN_SPACING).max(READING_EVERY));
         } else if self.next_collection.take_if(|due| now >= *due).is_some() {
-            self.readings.set_aside(|| self.streams.collect());
+            self.collect(&signals.forecast);
             // However long a collection takes, the target gets at least as long again before the next.
             self.next_collection = self.options.gc_every.map(|every| now + every.max(2 * now.elapsed()));
         } else if let Some(survivors) = self.reconsider_survivors(&signals, now) {

@@ -191,6 +191,10 @@ impl Decoder {
                 }
             }
             Message::SnapshotBegins(most_bytes) => self.interpreter.snapshot = Some(Snapshot::within(most_bytes)),
+            Message::StandBack(done) => {
+                let has_room = || self.gauges.waiting() < self.gauges.limit(true) / 2;
+                while has_room() && done.recv_timeout(STEP / 4) == Err(RecvTimeoutError::Timeout) {}
+            }
             Message::SnapshotEnds => self.end_snapshot(),
             Message::Readings(at, readings, footprint) => {
                 let assemblies = self.interpreter.assemblies;
@@ -220,6 +224,7 @@ impl Decoder {
     }
 
     fn end_snapshot(&mut self) {
+        self.gauges.has_snapshot.store(false, std::sync::atomic::Ordering::Relaxed);
         self.release(self.time(Instant::now()).saturating_sub(USUAL_DELAY));
         let Some(snapshot) = self.interpreter.snapshot.take() else { return };
         let retention = snapshot.finish(&self.interpreter.types).unwrap_or_else(|failure| {

@@ -11,8 +11,8 @@ const TYPICAL_COLLECTION: f64 = 1.0;
 /// On a smaller heap, a long pause says more about the scheduler than about the heap.
 const MEASURABLE_HEAP: u64 = 64 << 20;
 
-/// Nanoseconds to list a byte of 24-byte objects, on a slow virtual machine.
-const LISTING: f64 = 20.0;
+/// Nanoseconds to list a byte of 24-byte objects, on a slow virtual machine. A quick one takes a third.
+const LISTING: f64 = 15.0;
 
 /// In bytes. How many objects a heap has is not known until they are listed.
 pub struct SnapshotNeeds {
@@ -79,7 +79,7 @@ impl Forecast {
 
     /// The pause of a snapshot. The cost is for each object, so this is for a heap of the smallest ones.
     pub fn snapshot(&self) -> Nanos {
-        self.collection() * self.collections_per_trigger + (LISTING * self.heap as f64) as Nanos
+        (self.collection() + (LISTING * self.heap as f64) as Nanos) * self.collections_per_trigger
     }
 
     pub fn snapshot_needs(&self) -> SnapshotNeeds {
@@ -90,6 +90,21 @@ impl Forecast {
             least_buffer: FIXED + self.heap / 8,
             least_graph: FIXED + self.heap / 4,
         }
+    }
+
+    /// What a full collection can add to the target's memory, under a container's limit of this many bytes.
+    ///
+    /// The collector keeps its heap to three quarters of that limit. When the heap is near that, a forced collection
+    /// compacts it, and on the way commits all the rest: 100 MB for a heap of 400 under a limit of 700.
+    pub fn collection_needs(&self, limit: u64) -> u64 {
+        let heap_limit = limit / 4 * 3;
+        let near = heap_limit / 3 * 2;
+        let compacting = match self.heap {
+            heap if heap < near => 0,
+            heap if self.heap_is_known => heap_limit.saturating_sub(heap),
+            _ => heap_limit - near,
+        };
+        compacting.max(self.heap / 16)
     }
 
     /// The pause of one collection that Cinder triggers.

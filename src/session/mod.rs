@@ -101,16 +101,14 @@ pub enum Failure {
 /// What the user should hear of while a capture goes on.
 #[derive(Debug)]
 pub enum Notice {
-    #[cfg(feature = "gui")]
-    SnapshotRefused(NoRoom),
+    PauseRefused(NoRoom),
     SnapshotFailed(snapshot::Failure),
 }
 
 impl fmt::Display for Notice {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            #[cfg(feature = "gui")]
-            Self::SnapshotRefused(no_room) => write!(out, "the target was not paused: {no_room}"),
+            Self::PauseRefused(no_room) => write!(out, "the target was not paused: {no_room}"),
             Self::SnapshotFailed(snapshot::Failure::Incomplete) => out.write_str(
                 "the snapshot did not arrive whole, so what holds the survivors is unknown. Either the target did not \
                  answer, or it listed its objects faster than its buffer could pass them on; that buffer is held to \

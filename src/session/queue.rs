@@ -1,7 +1,7 @@
 //! The bounded queue from the threads that talk to the target to the one that decodes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -35,6 +35,8 @@ pub enum Message {
     Inducing(Instant, bool),
     /// With the most memory that it may take.
     SnapshotBegins(usize),
+    /// Asks the decoder to leave the processor to the target until the sender is dropped, or the queue is half full.
+    StandBack(Receiver<()>),
     SnapshotEnds,
     /// What comes from the system, to which the decoder adds what it knows.
     Readings(Instant, Usage, Footprint),
@@ -50,11 +52,17 @@ pub struct Gauges {
     waiting: AtomicUsize,
     /// The most that the room in Cinder's memory allows a queue.
     allowed: usize,
+    /// A snapshot is on its way through the queue.
+    pub has_snapshot: AtomicBool,
     /// All the bytes that the target has sent, which is a sign of its life.
     pub received: AtomicU64,
 }
 
 impl Gauges {
+    pub fn waiting(&self) -> usize {
+        self.waiting.load(Relaxed)
+    }
+
     pub fn limit(&self, must_be_whole: bool) -> usize {
         self.allowed.min(if must_be_whole { WHOLE_LIMIT } else { USUAL_LIMIT })
     }
@@ -74,7 +82,7 @@ pub struct Drained {
 
 pub fn queue(must_be_whole: bool, allowed: usize) -> (Queue, Drained) {
     let (sender, receiver) = mpsc::channel();
-    let gauges = Arc::new(Gauges { waiting: 0.into(), allowed, received: 0.into() });
+    let gauges = Arc::new(Gauges { waiting: 0.into(), allowed, has_snapshot: false.into(), received: 0.into() });
     (Queue { must_be_whole, sender, gauges: gauges.clone() }, Drained { receiver, gauges })
 }
 
@@ -86,8 +94,8 @@ impl Queue {
         _ = self.sender.send(message);
     }
 
-    pub fn is_full(&self, for_snapshot: bool) -> bool {
-        self.gauges.waiting.load(Relaxed) > self.gauges.limit(self.must_be_whole || for_snapshot)
+    pub fn is_full(&self) -> bool {
+        self.gauges.waiting() > self.gauges.limit(self.must_be_whole || self.gauges.has_snapshot.load(Relaxed))
     }
 }
 

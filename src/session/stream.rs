@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::queue::{Message, Queue};
-use crate::capture::interpreter::{Role, Source};
+use crate::capture::interpreter::Source;
 use crate::capture::nettrace::{BlockKind, Framer};
 use crate::event::Ending;
 use crate::target::ipc::{self, Request};
@@ -81,7 +81,7 @@ fn drain(mut connection: impl Read, source: Source, queue: &Queue) -> bool {
             let droppable = matches!(block.kind, BlockKind::Events | BlockKind::Stacks);
             if block.kind == BlockKind::End {
                 return true;
-            } else if droppable && queue.is_full(source.role == Role::Snapshot) {
+            } else if droppable && queue.is_full() {
                 if !std::mem::replace(&mut dropping, true) {
                     queue.send(Message::Dropped(source));
                 }

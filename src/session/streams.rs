@@ -3,6 +3,7 @@
 //! One main session is enough until the budget first stops the sampling. From then on the main session follows only
 //! collections and code, and windows bring the samples.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,8 @@ use crate::target::transport::Endpoint;
 const PATIENCE: Duration = Duration::from_secs(5);
 /// For the calls that return only after a rundown or a full collection.
 const LONG_PATIENCE: Duration = Duration::from_secs(300);
+/// How long a new session's thread is given to start.
+const STREAM_START: Duration = Duration::from_millis(250);
 
 pub struct Streams {
     endpoint: Endpoint,
@@ -162,8 +165,15 @@ impl Streams {
     }
 
     pub fn snapshot(&mut self, plan: SnapshotPlan) {
+        self.queue.gauges.has_snapshot.store(true, Relaxed);
         self.queue.send(Message::SnapshotBegins(plan.graph_bytes));
         if let Ok(listener) = self.open(Role::Snapshot, &requests::heap_listener(plan.buffer_mb), PATIENCE) {
+            // A thread cannot start during a collection, and without its own the session would send nothing until the end.
+            std::thread::sleep(STREAM_START);
+            let (_while_listing, listed) = mpsc::channel();
+            if plan.is_tight {
+                self.queue.send(Message::StandBack(listed));
+            }
             self.collect();
             self.end_briefly(listener, false, LONG_PATIENCE);
             self.reset();

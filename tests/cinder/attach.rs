@@ -24,7 +24,7 @@ fn assert_named(report: &Value) {
 #[test]
 fn finds_methods_lines_and_shares_of_code_that_was_already_running() {
     for runtime in runtimes() {
-        let mut target = runtime.workload("shares 150");
+        let mut target = runtime.workload("shares 150 DOTNET_GCgen0size=2000000");
         sleep(0.5);
         let (report, counted) = (record(&target, "--duration 4 --budget off"), target.numbers());
         assert_eq!(report["mode"], if runtime.major >= 10 { "sampled" } else { "tick" });
@@ -41,12 +41,11 @@ fn finds_methods_lines_and_shares_of_code_that_was_already_running() {
             );
             assert!(function["file"].as_str().unwrap().ends_with("Shares.cs"));
         }
+        // 600 MB go through a young generation of 32.
+        assert!(report["gcs"].as_array().unwrap().len() >= 10, "{}", report["collections"]);
         let gc = &report["gcs"][0];
         assert!(
-            gc.is_null()
-                || (number(&gc["pause_ms"]) > 0.0
-                    && gc["reason"] == "small allocation"
-                    && gc["heap_bytes"]["gen0"].is_u64()),
+            number(&gc["pause_ms"]) > 0.0 && gc["reason"] == "small allocation" && gc["heap_bytes"]["gen0"].is_u64(),
             "{gc}"
         );
     }

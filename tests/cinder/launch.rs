@@ -52,28 +52,28 @@ fn a_diff_finds_ten_percent_more_and_calls_two_runs_unchanged() {
             serde_json::from_slice(&succeeds(&mut place.cinder(&format!("diff old.cndr {other} --json"))).stdout)
                 .unwrap()
         };
-        let changed = |diff: &Value| -> Vec<String> {
+        for (name, batch) in [("old", "3000000"), ("again", "3000000"), ("new", "3000000 10")] {
+            let mut program = place.launch(&format!("-o {name}.cndr --survivors off"), "orders");
+            program.ask(batch);
+            program.ask("exit");
+            assert_eq!(program.exit_code(), Some(0));
+        }
+        let [same, more] = ["again.cndr", "new.cndr"].map(diff);
+        // The runtime's sampling has no seed, and by design noise crosses some row's interval in one diff out of twenty.
+        // It crosses twice the interval about once in a billion. That the intervals are no wider than they should be is
+        // for the seeded test in `analysis` to show.
+        let beyond_noise = |diff: &Value| -> Vec<String> {
             let rows = ["functions", "types"].into_iter().flat_map(|table| diff[table].as_array().unwrap());
-            rows.filter(|row| row["verdict"] != "unchanged")
-                .map(|row| row["display"].as_str().unwrap().into())
-                .collect()
+            let is_beyond = |row: &&Value| {
+                let difference = number(&row["difference"]);
+                row["verdict"] != "unchanged" && difference.abs() > 2.0 * (number(&row["interval"][1]) - difference)
+            };
+            rows.filter(is_beyond).map(|row| row["display"].as_str().unwrap().into()).collect()
         };
-        // The runtime's sampling has no seed, and intervals let noise through in up to one diff in twenty. So every trial
-        // must find what was planted, and one in four must find nothing else.
-        let trial = |_| {
-            for (name, batch) in [("old", "3000000"), ("again", "3000000"), ("new", "3000000 10")] {
-                let mut program = place.launch(&format!("-o {name}.cndr --survivors off"), "orders");
-                program.ask(batch);
-                program.ask("exit");
-                assert_eq!(program.exit_code(), Some(0));
-            }
-            let (same, more) = (diff("again.cndr"), diff("new.cndr"));
-            println!("{same}\n{more}");
-            assert!(["Orders.Print", "ushort[]"].iter().all(|planted| changed(&more).contains(&planted.to_string())));
-            (same["total"]["verdict"] == "unchanged" && changed(&same).is_empty() && changed(&more).len() == 2)
-                .then_some(more)
-        };
-        let more = (0..4).find_map(trial).expect("a trial with no change but the planted one");
+        assert!(same["total"]["verdict"] == "unchanged" && beyond_noise(&same).is_empty(), "{same}");
+        assert!(beyond_noise(&more).iter().all(|name| ["Orders.Print", "ushort[]"].contains(&&**name)), "{more}");
+        assert_eq!(row(&more["functions"], "Orders.Print")["verdict"], "increased", "{more}");
+        assert_eq!(row(&more["types"], "UInt16[]")["verdict"], "increased", "{more}");
         assert!((number(&row(&more["functions"], "Orders.Print")["percent"]) - 10.0).abs() < 3.5, "{more}");
         let check =
             |words: &str| place.cinder(&format!("check --baseline old.cndr {words}")).output().unwrap().status.code();

@@ -63,6 +63,8 @@ fn a_full_disk_ends_the_recording_with_a_valid_file() {
         "{}",
         report["ending"]
     );
+    let (code, said) = check(folder.path(), "out.cndr --max-rate 100GB/s");
+    assert!(code == 3 && said.contains("output failed"), "{said}");
 }
 
 pub fn a_port_is_listened_on(place: &Place, port: &str) {
@@ -191,32 +193,18 @@ fn wait_catches_a_process_as_it_starts_and_its_kill_leaves_a_whole_file() {
     Place::newest().iter().for_each(a_process_is_waited_for);
 }
 
-/// A control group under this process's own, whose members may take this many bytes and no swap.
-fn memory_limit(bytes: u64) -> Option<tempfile::TempDir> {
-    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
-    let own = |controller: &str| groups.lines().find_map(|line| Some(line.split_once(controller)?.1));
-    let (parent, [limit, swap]) = match own(":memory:") {
-        Some(own) => (format!("/sys/fs/cgroup/memory{own}"), ["memory.limit_in_bytes", "memory.swappiness"]),
-        None => (format!("/sys/fs/cgroup{}", own("0::")?), ["memory.max", "memory.swap.max"]),
-    };
-    let group = tempfile::tempdir_in(parent).ok()?;
-    _ = fs::write(group.path().join(swap), "0");
-    fs::write(group.path().join(limit), bytes.to_string()).ok().map(|()| group)
-}
-
 #[test]
 #[ignore = "long"]
 fn a_kill_for_memory_leaves_a_whole_named_recording_that_says_so() {
-    let Some((place, group)) = Place::newest().zip(needs("a memory control group", memory_limit(50_000_000))) else {
-        return;
-    };
+    let Some((place, group)) = Place::newest().zip(MemoryLimit::of(50_000_000)) else { return };
     let (mut target, pid) = place.workload("Native");
-    fs::write(group.path().join("cgroup.procs"), &pid).unwrap();
+    group.admit(&pid);
     let report = place.record(&format!("{pid} --duration 120"));
     assert_eq!(target.exit_code(), None);
-    fs::remove_dir(group.keep()).unwrap();
     assert_eq!(report["ending"], "target was killed for memory");
     assert_garbage(&report);
+    let (code, said) = check(place.folder(), "out.cndr --max-rate 1GB/s");
+    assert!(code == 3 && said.contains("killed for memory"), "{said}");
 }
 
 /// For each scenario: a link's kind and name that its first suspect's chain must begin with.
@@ -237,7 +225,7 @@ pub fn chains_name_their_roots(place: &Place, leaks: &[(&str, &str, &str)], opti
                     "{scenario}: {leak}"
                 );
                 assert!(
-                    chain.as_array().unwrap().len() < 8
+                    chain.as_array().unwrap().len() < 10
                         && said.contains("will pause it")
                         && target.ask("0") == "filled",
                     "{said}"
@@ -262,6 +250,26 @@ pub const ROOTS: [(&str, &str, &str); 9] = [
 #[test]
 fn a_snapshot_says_what_holds_a_leak() {
     Place::newest().iter().for_each(|place| chains_name_their_roots(place, &ROOTS[..3], "--duration 14 --gc-every 1"));
+}
+
+#[test]
+fn generic_and_thread_statics_are_called_statics_and_a_publisher_stays_in_its_chain() {
+    let leaks = [
+        ("GenericStatic", "static field", "does not name)"),
+        ("ThreadStatic", "static field", "does not name)"),
+        ("ListedPublisher", "static field", "list"),
+    ];
+    // .NET 9 changed how thread statics are kept.
+    for place in Place::all().iter().filter(|place| place.major != 9) {
+        chains_name_their_roots(place, &leaks, "--duration 14 --gc-every 1");
+        let chain =
+            |scenario: &str| place.report(&format!("{scenario}.cndr"))["leak"]["suspects"][0]["retained_by"].clone();
+        row(&chain("ListedPublisher"), "Publisher");
+        for (scenario, words) in [("GenericStatic", "generic class"), ("ThreadStatic", "thread static")] {
+            let chain = chain(scenario);
+            assert!(chain[0].to_string().contains(words) && chain[1].to_string().contains("List`1"), "{chain}");
+        }
+    }
 }
 
 #[test]

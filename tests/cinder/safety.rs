@@ -38,9 +38,9 @@ fn a_signal_stops_cleanly_and_a_kill_loses_at_most_two_seconds() {
 
 #[test]
 fn a_target_that_exits_crashes_or_is_killed_ends_the_capture_with_its_data() {
+    const DIED: &str = "target crashed or was killed";
     for runtime in runtimes() {
-        for (how, ending) in [("exit", "target exited"), ("crash", "target"), ("KILL", "target crashed or was killed")]
-        {
+        for (how, ending) in [("exit", "target exited"), ("crash", DIED), ("KILL", DIED)] {
             let (folder, mut target) = (tempfile::tempdir().unwrap(), runtime.workload("shares 50"));
             let mut recorder = recording(folder.path(), &target, "");
             sleep(0.7);
@@ -51,12 +51,9 @@ fn a_target_that_exits_crashes_or_is_killed_ends_the_capture_with_its_data() {
             };
             assert_eq!((target.exit_code() == Some(0), recorder.exit_code()), (how == "exit", Some(0)));
             let report = report(folder.path(), "out.cndr");
-            assert!(
-                report["complete"] == true && report["ending"].as_str().unwrap().starts_with(ending),
-                "{how}: {}",
-                report["ending"]
-            );
+            assert!(report["complete"] == true && report["ending"] == ending, "{how}: {}", report["ending"]);
             row(&report["functions"], "Shares.Most");
+            assert_eq!(check(folder.path(), "out.cndr --max-rate 1GB/s").0, if ending == DIED { 3 } else { 0 });
         }
     }
 }

@@ -39,6 +39,12 @@ fn compare(folder: &Path, expected: &Value, name: &str) {
         assert_eq!(found[key], expected[key], "{key} of {name}");
     }
     assert_eq!(text(&output.stderr).contains("cut off"), expected["complete"] == false, "{name}");
+    let unnamed = number(&found["unresolved_frames"]) / number(&found["frames"]);
+    if unnamed > 0.5 && (expected["complete"] == false || expected["events_lost"] != 0) {
+        assert!(text(&output.stderr).contains("(the rundown)"), "{name}");
+        let functions = found["functions"].as_array().unwrap();
+        assert!(functions.iter().take(3).any(|row| row["self_unnamed_bytes"] == row["self_bytes"]), "{name}");
+    }
     let types =
         found["types"].as_array().unwrap().iter().map(|row| {
             (row["name"].as_str().unwrap().into(), json!({ "samples": row["samples"], "bytes": row["bytes"] }))

@@ -4,7 +4,7 @@
 use std::process::Stdio;
 
 use crate::support::*;
-use crate::{launch, production};
+use crate::{launch, outputs, production};
 
 #[test]
 fn it_lists_attaches_over_a_pipe_and_finds_methods_and_lines() {
@@ -48,10 +48,23 @@ fn cpu_time_is_found(place: &Place) {
     assert!(functions.iter().any(is_its_own) && (1.0..2000.0).contains(&number(&cpu["ms"])), "{cpu}");
 }
 
+/// The runtime adds the prefix to whatever it is given, so the advice must leave it out.
+fn a_port_is_named_with_its_prefix(place: &Place) {
+    let name = format!("cinder-prefixed-{}", std::process::id());
+    let log = std::fs::File::create(place.folder().join("log")).unwrap();
+    let words = format!(r"record --diagnostic-port \\.\pipe\{name} -o out.cndr --duration 1");
+    let mut recorder = Process::start(place.cinder(&words).stderr(log));
+    eventually("the advice", || place.log().contains(&format!("DOTNET_DiagnosticPorts={name}")));
+    let mut target = Process::start(place.starter("GarbageOnly").env("DOTNET_DiagnosticPorts", &name));
+    assert_eq!((target.line(), recorder.exit_code()), ("ready".into(), Some(0)));
+}
+
 #[test]
 fn it_works_on_a_server() {
     let Some(place) = Place::windows() else { return };
     production::a_port_is_listened_on(&place, &format!("cinder-test-{}", std::process::id()));
+    a_port_is_named_with_its_prefix(&place);
+    outputs::a_second_writer_is_refused(&place);
     production::the_terminal_shows_it_live(&place);
     production::the_flight_recorder_keeps_the_end(&place);
     cpu_time_is_found(&place);

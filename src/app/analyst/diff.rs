@@ -33,7 +33,7 @@ pub struct DiffTab {
     pub zoom: Vec<Arc<str>>,
     baseline: Option<Baseline>,
     /// Counts the changes of basis and of table.
-    changes: u64,
+    pub(super) changes: u64,
     by_type: bool,
     paths: Kept<(Known, bool), Arc<Paths>>,
     diff: Kept<u64, (Diff, Calls)>,

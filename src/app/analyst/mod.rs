@@ -12,6 +12,8 @@ mod search;
 mod source;
 mod study;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! Running `cinder`, real .NET programs and an X server. The benchmarks use this too, each only in part.
 #![allow(dead_code, unused_imports)]
 
+mod cgroup;
 mod display;
 mod dotnet;
 mod place;
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub use cgroup::MemoryLimit;
 pub use display::Display;
 pub use dotnet::{Runtime, runtimes, samples};
 pub use place::Place;
@@ -57,6 +59,12 @@ pub fn refuses(command: &mut Command, words: &[&str]) {
 #[track_caller]
 pub fn report(folder: &Path, words: &str) -> Value {
     serde_json::from_slice(&succeeds(&mut cinder(folder, &format!("report --json {words}"))).stdout).unwrap()
+}
+
+/// The exit code of `cinder check`, and what it printed.
+pub fn check(folder: &Path, words: &str) -> (i32, String) {
+    let output = cinder(folder, &format!("check {words}")).output().unwrap();
+    (output.status.code().unwrap(), text(&output.stdout) + &text(&output.stderr))
 }
 
 pub fn number(value: &Value) -> f64 {
@@ -142,6 +150,11 @@ impl Process {
 
     pub fn signal(&self, name: &str) {
         succeeds(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.pid())]));
+    }
+
+    /// Reads one line of answer to a line of input, as a number.
+    pub fn ask_number(&mut self, line: &str) -> f64 {
+        self.ask(line).parse().unwrap()
     }
 
     /// `None` if a signal ended it.
