@@ -241,13 +241,13 @@ impl Diff {
                 (side.events_lost > 0)
                     .then(|| format!("{} lost in the recording {which}", format::counted(side.events_lost, "event"))),
             );
+            if let Some(shortfall) = side.shortfall {
+                warnings.push(format!("in the recording {which}, {shortfall}"));
+            }
             if side.covered == 0 {
                 warnings.push(format!("no time was sampled in the recording {which}"));
             } else if side.total.is_some_and(|total| total.at_most_more.is_none()) {
                 warnings.push(format!("the recording {which} has gaps that no count of the collector's covers"));
-            }
-            if let Some(shortfall) = side.shortfall {
-                warnings.push(format!("in the recording {which}, {shortfall}"));
             }
         }
         warnings

@@ -73,13 +73,12 @@ impl UnusedBuffers {
         }
         let all: f64 = threads.iter().map(|&(_, bytes)| bytes).sum();
         let of_quiet: f64 = threads.iter().filter(|&&(ticks, _)| ticks <= FEW_TICKS).map(|&(_, bytes)| bytes).sum();
-        // Where the collector has counted, the quiet threads are the first to be blamed for any difference.
+        // The collector's count leaves out the unused buffers of the threads that are alive, but not of those that have
+        // ended. So it can show that more than the quiet threads' ticks are in doubt, and never that fewer are.
         let (ticked, counted) = ticked_and_counted(history, span);
-        let excess = if ticked - counted > AGREEMENT * ticked { ticked - counted } else { 0.0 };
-        let unused = excess + of_quiet.min(all - ticked).max(0.0);
-        let quiet_share = (unused / of_quiet.max(1.0)).min(1.0);
-        let busy_share = ((unused - of_quiet) / (all - of_quiet).max(1.0)).clamp(0.0, 1.0);
-        let share = |&(ticks, _): &(u32, f64)| if ticks <= FEW_TICKS { quiet_share } else { busy_share };
+        let excess = if ticked - counted > AGREEMENT * ticked { all * (1.0 - counted / ticked) } else { 0.0 };
+        let busy_share = ((excess - of_quiet) / (all - of_quiet).max(1.0)).clamp(0.0, 1.0);
+        let share = |&(ticks, _): &(u32, f64)| if ticks <= FEW_TICKS { 1.0 } else { busy_share };
         Self { shares: threads.iter().map(share).collect() }
     }
 

@@ -103,7 +103,7 @@ pub fn survivors_off(survivors: Survivors) -> Option<String> {
         Survivors::PauseTooLong(pause) => {
             format!("they would add about {} to each full collection", format::span(pause))
         }
-        Survivors::OverBudget => "their pauses would not fit the overhead budget".into(),
+        Survivors::OverBudget => "following them would not fit the overhead budget".into(),
         Survivors::NotInTrace => "the trace has no survivor ranges".into(),
     })
 }

@@ -165,8 +165,11 @@ impl Progress {
                 match survivors_off(status.survivors).filter(|_| status.survivors != Survivors::Declined) {
                     _ if before.as_ref().map(discriminant) == Some(discriminant(&status.survivors)) => {}
                     Some(why) => self.notices.push(format!(
-                        "Survivors are off: {why} (the limit is {}). --survivors on forces them.",
-                        format::span(PAUSE_BUDGET)
+                        "Survivors are off: {why}{}. --survivors on forces them.",
+                        match status.survivors {
+                            Survivors::PauseTooLong(_) => format!(" (the limit is {})", format::span(PAUSE_BUDGET)),
+                            _ => String::new(),
+                        }
                     )),
                     None if before.is_some() => self.notices.push("Survivors are on: the heap is small enough.".into()),
                     None => {}

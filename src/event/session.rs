@@ -100,7 +100,7 @@ pub enum Survivors {
     Declined,
     /// Following them would add about this pause to a collection.
     PauseTooLong(Nanos),
-    /// The added pauses would not fit the overhead budget.
+    /// The added pauses and events would not fit the overhead budget.
     OverBudget,
     /// The trace was collected without the range events.
     NotInTrace,

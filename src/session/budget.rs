@@ -19,6 +19,10 @@ const LONGEST_GAP: f64 = 7.0;
 const SHORTEST_WINDOW: f64 = 0.01;
 /// The cost of a shorter window is not known until after it, so it is closed by the clock.
 const FEEDBACK: f64 = 0.4;
+/// By this long into a gap, the last window's cost is all in.
+const SETTLED: f64 = 0.3;
+/// The cost of following collections is judged over this much of such time.
+const IDLE_STRETCH: f64 = 1.0;
 
 pub struct Budget {
     share: f64,
@@ -31,6 +35,9 @@ pub struct Budget {
     spent: f64,
     planned: f64,
     windows: u32,
+    /// The time in settled gaps since it was last asked about, and what that cost.
+    idle_time: f64,
+    idle_cost: f64,
 }
 
 impl Budget {
@@ -45,6 +52,8 @@ impl Budget {
             spent: 0.0,
             planned: f64::INFINITY,
             windows: 0,
+            idle_time: 0.0,
+            idle_cost: 0.0,
         }
     }
 
@@ -53,6 +62,10 @@ impl Budget {
         let income = self.share * if self.windows == 0 && self.sampling { 1.0 } else { AIM };
         self.balance = (self.balance + income * elapsed - cost).clamp(-60.0 * self.share, SAVINGS * self.share);
         self.spent += cost;
+        if !self.sampling && self.phase > SETTLED {
+            self.idle_time += elapsed;
+            self.idle_cost += cost;
+        }
         self.phase += elapsed;
         // Uneven spacing keeps the windows from falling in step with a program's own rhythm.
         let unevenness = 0.6 + 0.8 * (f64::from(self.windows) * 0.618_034).fract();
@@ -67,6 +80,14 @@ impl Budget {
             (self.sampling, self.phase, self.spent, self.windows) = (true, 0.0, 0.0, self.windows + 1);
         }
         self.sampling
+    }
+
+    /// What it has lately cost just to follow collections, as a share of the budget. Gives each stretch once.
+    pub fn take_idle_share(&mut self) -> Option<f64> {
+        if self.idle_time < IDLE_STRETCH {
+            return None;
+        }
+        Some(std::mem::take(&mut self.idle_cost) / std::mem::take(&mut self.idle_time) / self.share)
     }
 
     /// Seconds until the open window closes by the clock, if it does.

@@ -23,9 +23,10 @@ const FIRST_RUNDOWN: Duration = Duration::from_millis(150);
 const RUNDOWN_SPACING: u32 = 50;
 /// How many samples one cost measurement looks at.
 const TWIN_SAMPLES: f64 = 100.0;
+const MEASURE_EVERY: Duration = Duration::from_secs(60);
 /// Survivors' pauses are held against the budget over stretches of this length, and may take this much of it.
 const PAUSE_STRETCH: Duration = Duration::from_secs(10);
-const PAUSE_SHARE: f64 = 0.7;
+const SURVIVORS_SHARE: f64 = 0.7;
 
 pub enum Command {
     Stop,
@@ -61,6 +62,7 @@ pub struct Control {
     stretch: (Instant, Nanos),
     threads: Option<u64>,
     collection_was_refused: bool,
+    told_of_overrun: bool,
 }
 
 impl Control {
@@ -103,6 +105,7 @@ impl Control {
             stretch: (now, 0),
             threads: None,
             collection_was_refused: false,
+            told_of_overrun: false,
             options,
         })
     }
@@ -279,8 +282,9 @@ impl Control {
     /// Opens a second sampling session for long enough to measure what an event costs.
     fn measure(&mut self, signals: &Signals) -> Result<(), ipc::Error> {
         let length = self.sampled_for.mul_f64(TWIN_SAMPLES / signals.samples as f64).min(Duration::from_secs(2));
-        let again = if (signals.cost_pairs as f64) < TWIN_SAMPLES / 4.0 { 5 } else { 60 };
-        self.next_twin = Instant::now() + Duration::from_secs(again);
+        // A short window can be over before its twin has begun, so until there is a measurement, each one is tried.
+        let is_measured = signals.cost_pairs as f64 >= TWIN_SAMPLES / 4.0;
+        self.next_twin = Instant::now() + if is_measured { MEASURE_EVERY } else { 2 * length + READING_EVERY };
         self.streams.begin_twin()?;
         self.twin_until = Some(Instant::now() + length);
         Ok(())
@@ -291,6 +295,15 @@ impl Control {
     }
 
     fn reconsider_survivors(&mut self, signals: &Signals, now: Instant) -> Option<Survivors> {
+        let idle_share = self.budget.as_mut().and_then(Budget::take_idle_share).unwrap_or(0.0);
+        let can_give_up = self.options.survivors == Follow::Auto && self.streams.survivors == Survivors::On;
+        // A program that collects hundreds of times a second pays more for their ranges than for any window.
+        if can_give_up && idle_share > SURVIVORS_SHARE {
+            return Some(Survivors::OverBudget);
+        }
+        if idle_share > 1.0 && !std::mem::replace(&mut self.told_of_overrun, true) {
+            self.remote.notify(Notice::CollectionsOverBudget(idle_share * self.options.budget.unwrap_or(0.0)));
+        }
         if self.options.survivors != Follow::Auto {
             return None;
         }
@@ -302,7 +315,8 @@ impl Control {
         if now >= self.stretch.0 + PAUSE_STRETCH {
             self.stretch = (now, signals.added_pause);
         }
-        let allowed = self.options.budget.map(|percent| percent / 100.0 * PAUSE_SHARE * PAUSE_STRETCH.as_secs_f64());
+        let allowed =
+            self.options.budget.map(|percent| percent / 100.0 * SURVIVORS_SHARE * PAUSE_STRETCH.as_secs_f64());
         if self.streams.survivors != Survivors::On {
             None
         } else if walk > PAUSE_BUDGET && signals.forecast.heap_is_known {

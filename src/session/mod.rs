@@ -103,11 +103,18 @@ pub enum Failure {
 pub enum Notice {
     PauseRefused(NoRoom),
     SnapshotFailed(snapshot::Failure),
+    /// With what they cost, in percent.
+    CollectionsOverBudget(f64),
 }
 
 impl fmt::Display for Notice {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::CollectionsOverBudget(percent) => write!(
+                out,
+                "the target collects so often that just following its collections costs it about {percent:.1}%, which \
+                 is over the budget; less sampling cannot mend that"
+            ),
             Self::PauseRefused(no_room) => write!(out, "the target was not paused: {no_room}"),
             Self::SnapshotFailed(snapshot::Failure::Incomplete) => out.write_str(
                 "the snapshot did not arrive whole, so what holds the survivors is unknown. Either the target did not \

@@ -104,7 +104,7 @@ fn gaps_that_nothing_counted_bound_no_rate() {
 #[test]
 fn a_budget_holds_on_a_real_target() {
     for runtime in runtimes().iter().filter(|runtime| runtime.major != 9) {
-        let target = runtime.workload("work 3000");
+        let target = runtime.workload("work 3000 DOTNET_GCgen0size=4000000");
         let [free, held] =
             ["off --duration 3", "2% --duration 15"].map(|budget| record(&target, &format!("--budget {budget}")));
         let [free_cost, held_cost] = [&free, &held].map(|report| number(&report["overhead"]["percent"]));
@@ -113,4 +113,11 @@ fn a_budget_holds_on_a_real_target() {
         assert!(free_cost > 6.0 && held_cost < 2.5, "{free_cost}% free, and {}", held["overhead"]);
         assert!(per_second(&held) < per_second(&free) / 3.0 && per_second(&held) > 0.0);
     }
+}
+
+#[test]
+fn survivors_give_way_when_collections_alone_would_take_the_budget() {
+    let Some(runtime) = runtimes().pop() else { return };
+    let report = record(&runtime.workload("work 3000 DOTNET_GCgen0size=100000"), "--duration 6 --budget 1%");
+    assert!(report["survivors"]["reason"].to_string().contains("budget"), "{}", report["survivors"]);
 }

@@ -58,7 +58,7 @@ fn record_into_a_stalled_pipe(place: &Place, mut record: Command, seconds: f64) 
 #[test]
 fn a_pipe_that_nobody_reads_costs_neither_the_budget_nor_the_targets_life() {
     let Some((place, group)) = Place::newest().zip(MemoryLimit::of(2_000_000_000)) else { return };
-    let mut target = Process::start(group.around(&place.starter("work 3000")).env("DOTNET_GCgen0size", "400000"));
+    let mut target = Process::start(group.around(&place.starter("work 3000")).env("DOTNET_GCgen0size", "2000000"));
     assert_eq!(target.line(), "ready");
     sleep(1.0);
     group.leave(47_000_000);

@@ -95,15 +95,17 @@ fn a_long_temporary_folder_is_attached_through_or_named() {
             assert_eq!(target.line(), "ready");
             target
         };
-        // At 100 the socket is called `dotnet`, so only the first process there has one.
-        let [cut, first, second, none] = [70, 100, 100, 120].map(start);
+        // At 90 the socket's name is cut before the process's id, so only the first one there has a socket.
+        let [cut, first, second, none] = [70, 90, 90, 100].map(start);
         for target in [&cut, &first] {
             assert_eq!(place.record(&format!("{} --duration 0.5", target.pid()))["process"]["pid"], target.pid());
         }
-        for (target, length) in [(&second, "TMPDIR of 100"), (&none, "TMPDIR of 120")] {
+        for (target, length) in [(&second, "TMPDIR of 90"), (&none, "TMPDIR of 100")] {
             refuses(&mut place.cinder(&format!("record {} -o out.cndr", target.pid())), &[length]);
         }
-        succeeds(script(&place, "", r#"exec "$0" "$1" idle"#).env("TMPDIR", folder(120)).stdin(Stdio::null()));
+        for length in [70, 100, 120] {
+            succeeds(script(&place, "", r#"exec "$0" "$1" idle"#).env("TMPDIR", folder(length)).stdin(Stdio::null()));
+        }
     }
 }
 
