@@ -5,12 +5,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::names;
-use crate::event::Frame;
-use crate::model::{History, Origin, SiteId, folded_runs, is_users};
+use crate::event::{Frame, FrameId};
+use crate::model::{History, Origin, SiteId, begins_folded, folded_runs, is_users};
 
 pub const NO_STACK: &str = "(no stack)";
 pub const CUT: &str = "(cut at 100 frames)";
 pub const FRAMEWORK: &str = "runtime and framework …";
+pub const RESUMED_FRAMEWORK: &str = "framework, resumed after an await …";
 pub const RESUMED: &str = "(resumed)";
 
 /// What stands first in a path that does not begin where its thread does.
@@ -83,8 +84,8 @@ impl Paths {
                 },
             )
         };
-        let [no_stack, cut, framework, resumed] =
-            [NO_STACK, CUT, FRAMEWORK, RESUMED].map(|words| intern(Role::Other, words));
+        let [no_stack, cut, framework, resumed, resumed_framework] =
+            [NO_STACK, CUT, FRAMEWORK, RESUMED, RESUMED_FRAMEWORK].map(|words| intern(Role::Other, words));
         let types: Vec<_> = history.types.iter().map(|name| intern(Role::Type, name)).collect();
         // Each frame's name, and its name at the head of a run if it can fold.
         let name = |frame: &Frame| match &frame.symbol.method() {
@@ -94,22 +95,25 @@ impl Paths {
         };
         let frames: Vec<_> = history.frames.iter().map(name).collect();
         for (site, id) in history.sites.iter().zip((0..).map(SiteId)) {
-            let origin = history.origin(id);
-            match origin {
+            let stack = history.frames_of(id);
+            let folds = |frame: FrameId| frames[frame.index()].1.is_some();
+            let mut runs = folded_runs(&stack, folds).enumerate();
+            match history.origin(id) {
                 Origin::Thread => {}
+                Origin::Resumed if begins_folded(&stack, folds) => {
+                    runs.next();
+                    steps.push(resumed_framework);
+                }
                 Origin::Resumed => steps.push(resumed),
                 Origin::Truncated => steps.push(cut),
                 Origin::NoStack => steps.push(no_stack),
             }
-            let stack = history.frames_of(id);
-            for (index, run) in folded_runs(&stack, |frame| frames[frame.index()].1.is_some()).enumerate() {
-                let (alone, folded) = frames[run[0].index()];
-                let is_outermost = index == 0 && origin != Origin::Resumed;
-                steps.push(
-                    folded
-                        .filter(|_| run.len() > 1)
-                        .map_or(alone, |folded| if is_outermost { framework } else { folded }),
-                );
+            for (index, run) in runs {
+                steps.push(match frames[run[0].index()] {
+                    (_, Some(_)) if run.len() > 1 && index == 0 => framework,
+                    (_, Some(folded)) if run.len() > 1 => folded,
+                    (alone, _) => alone,
+                });
             }
             steps.push(types[site.ty.index()]);
             ends.push(steps.len());

@@ -104,6 +104,21 @@ impl Window {
         }
     }
 
+    /// egui takes a frame's clicks to be where the pointer ends up. On a slow frame it can have moved on by then, so
+    /// whatever follows a click and a move is left for the next frame.
+    fn take_input(&mut self) -> egui::RawInput {
+        let mut input = self.input.take_egui_input(&self.window);
+        let is_click = |event: &egui::Event| matches!(event, egui::Event::PointerButton { .. });
+        let is_move = |event: &egui::Event| matches!(event, egui::Event::PointerMoved(_) | egui::Event::PointerGone);
+        if let Some(click) = input.events.iter().position(is_click)
+            && let Some(later) = input.events[click..].iter().position(is_move)
+        {
+            self.input.egui_input_mut().events = input.events.split_off(click + later);
+            self.window.request_redraw();
+        }
+        input
+    }
+
     /// Gives when the next frame is due, if anything is moving.
     pub fn draw(&mut self, shell: &mut Shell) -> Result<Option<Instant>> {
         let (began, gpu) = (Instant::now(), self.renderer.gpu.clone());
@@ -133,8 +148,7 @@ impl Window {
             (Some(time), _) => format!("frame {time:.1} ms on the CPU · {adapter}"),
         };
         let context = self.renderer.overlay.context.clone();
-        let mut output =
-            context.run_ui(self.input.take_egui_input(&self.window), |ui| shell.frame(ui, size, &gpu, &device));
+        let mut output = context.run_ui(self.take_input(), |ui| shell.frame(ui, size, &gpu, &device));
         let painted = self.renderer.overlay.paint(&mut output, size);
         self.input.handle_platform_output(&self.window, std::mem::take(&mut output.platform_output));
         if shell.title() != self.title {

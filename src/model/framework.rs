@@ -27,3 +27,8 @@ pub fn folded_runs(frames: &[FrameId], folds: impl Fn(FrameId) -> bool) -> impl 
     let (outer, inner) = frames.split_at(frames.len().saturating_sub(frames.iter().copied().all(&folds).into()));
     outer.chunk_by(move |&a, &b| folds(a) && folds(b)).chain(inner.chunks(1))
 }
+
+/// Whether a resumed path begins with frames that fold. Their bar then says that it was resumed, and saves a row.
+pub fn begins_folded(frames: &[FrameId], folds: impl Fn(FrameId) -> bool) -> bool {
+    frames.len() > 1 && folds(frames[0])
+}

@@ -17,7 +17,7 @@ mod resumption;
 #[cfg(any(feature = "gui", feature = "unstable"))]
 mod tree;
 
-pub use framework::{folded_runs, is_users};
+pub use framework::{begins_folded, folded_runs, is_users};
 pub use history::{History, Origin, SiteId};
 pub use life::{Fate, Life, Step};
 pub use marks::Marked;

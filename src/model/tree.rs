@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::framework::{folded_runs, is_users};
+use super::framework::{begins_folded, folded_runs, is_users};
 use super::history::{History, Origin, SiteId};
 use crate::event::{Frame, FrameId, Method, Symbol};
 
@@ -28,6 +28,8 @@ pub enum Label {
     NoStack,
     /// What the methods stand on that went on after an `await`.
     Resumed,
+    /// As [`Self::Framework`], where it was the framework that went on.
+    ResumedFramework,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,18 +156,25 @@ impl Tree {
 
     /// Which of a site's frames are behind each bar of its path, outermost first, without the root and the type.
     pub fn runs<'a>(&self, history: &History, site: SiteId, frames: &'a [FrameId]) -> Vec<&'a [FrameId]> {
-        let marker = history.origin(site) != Origin::Thread;
-        let runs = folded_runs(frames, |frame| self.fold && !self.frames[frame.index()].1);
+        let folds = |frame: FrameId| self.fold && !self.frames[frame.index()].1;
+        let marker = match history.origin(site) {
+            Origin::Thread => false,
+            Origin::Resumed => !begins_folded(frames, folds),
+            Origin::Truncated | Origin::NoStack => true,
+        };
+        let runs = folded_runs(frames, folds);
         marker.then_some(&frames[..0]).into_iter().chain(runs).collect()
     }
 
     fn place(&mut self, history: &History, site: SiteId) -> NodeId {
         let (mut node, frames) = (NodeId::ROOT, history.frames_of(site));
+        let is_resumed = history.origin(site) == Origin::Resumed;
         for (index, run) in self.runs(history, site, &frames).into_iter().enumerate() {
             let named = run.iter().find_map(|frame| history.frames[frame.index()].symbol.method());
             let (label, users) = match (run, named) {
                 ([], _) if frames.is_empty() => (self.intern(Label::NoStack), false),
-                ([], _) if history.origin(site) == Origin::Resumed => (self.intern(Label::Resumed), false),
+                ([], _) if is_resumed => (self.intern(Label::Resumed), false),
+                _ if is_resumed && index == 0 => (self.intern(Label::ResumedFramework), false),
                 ([], _) => (self.intern(Label::Truncated), false),
                 ([frame], _) => self.frames[frame.index()],
                 (_, None) => (self.intern(Label::Unnamed), false),
@@ -205,9 +214,12 @@ impl Tree {
                 let (id, depth) = (NodeId(self.nodes.len() as u32), self.node(parent).depth + 1);
                 let kind = match self.label(label) {
                     _ if users => Kind::Users,
-                    Label::Root | Label::Resumed | Label::Framework | Label::Method(_) | Label::Folded(_) => {
-                        Kind::Framework
-                    }
+                    Label::Root
+                    | Label::Resumed
+                    | Label::ResumedFramework
+                    | Label::Framework
+                    | Label::Method(_)
+                    | Label::Folded(_) => Kind::Framework,
                     Label::Type(_) => Kind::Type,
                     Label::Module(_) | Label::Address(_) | Label::Unnamed | Label::Truncated | Label::NoStack => {
                         Kind::Unknown

@@ -26,6 +26,7 @@ pub fn label_text(label: &Label) -> (String, Option<String>) {
         Label::Unnamed => ("code with no name …".into(), Some("no name …".into())),
         Label::Truncated => ("stacks cut at 100 frames".into(), Some("cut stacks".into())),
         Label::NoStack => ("no stack".into(), None),
+        Label::ResumedFramework => (paths::RESUMED_FRAMEWORK.into(), Some("resumed …".into())),
         Label::Resumed => ("resumed after an await".into(), Some("resumed".into())),
     }
 }
@@ -144,7 +145,7 @@ impl Scene {
                     continue;
                 };
                 details.rung = details.rung.max(Some(frame.symbol.rung()));
-                if details.module.is_none() && *label != Label::Framework {
+                if details.module.is_none() && !matches!(label, Label::Framework | Label::ResumedFramework) {
                     details.module = if frame.symbol.rung() == Rung::Module {
                         Some(names::of_frame(frame))
                     } else {

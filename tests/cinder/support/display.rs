@@ -26,6 +26,11 @@ impl Display {
 
     /// Starts a command that opens Cinder's window, without waiting for it.
     pub fn launch(&self, command: &mut Command) -> Process {
+        // A real GPU's driver may not draw to this server, and Mesa's software one always does.
+        let software = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
+        if std::path::Path::new(&software).exists() {
+            command.env("VK_ICD_FILENAMES", software);
+        }
         Process::start(command.env("DISPLAY", &self.name).env("WINIT_X11_SCALE_FACTOR", "1"))
     }
 
