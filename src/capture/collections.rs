@@ -63,10 +63,11 @@ impl Collections {
         self.paused.is_some() || self.blocking.is_some() || self.background.is_some() || self.last_end >= Some(time)
     }
 
-    /// If this event starts a collection, and shows by its number that others were missed: since when.
+    /// If this event starts a collection, and shows that others were missed or the last one's end was: since when.
     pub fn missed_since(&self, event: &Gc) -> Option<Nanos> {
         let &Gc::Start { number, .. } = event else { return None };
-        (number > self.last_number?.saturating_add(1)).then_some(self.last_start)
+        let last = self.last_number.filter(|&last| last != number)?;
+        (number > last.saturating_add(1) || self.blocking.is_some()).then_some(self.last_start)
     }
 
     /// Takes the next event in time order. Gives a census when the event completes one.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::collections::Collections;
 use super::cost::CostMeter;
 use super::counter::Counter;
-use super::losses::Reach;
+use super::losses::{LOSS_MARGIN, Reach};
 use super::nettrace::{EventKind, Item};
 use super::payload::{self, Allocation, Gc, Payload};
 use super::samples::{Origin, Samples};
@@ -156,7 +156,8 @@ impl Interpreter {
                 Ok(Some(payload)) => self.event(source, Origin { time, thread, stack, pointer_size }, payload, out),
                 Ok(None) => {}
                 Err(_) => {
-                    let reach = if payload::is_about_collection(kind) { Reach::Collection } else { Reach::Program };
+                    let reach =
+                        if payload::is_about_collection(kind) { Reach::Collections } else { Reach::ProgramOnly };
                     self.loss(source, time..time, 1, Some(LossCause::Undecodable), reach, out);
                 }
             },
@@ -309,11 +310,10 @@ impl Interpreter {
         if let Some(cause) = cause.filter(|&cause| has_samples || cause == LossCause::Names) {
             out.push(Event::Loss(Loss { time: span.end, cause, events }));
         }
-        let spoils_a_collection = match reach {
-            Reach::Program => false,
-            Reach::Collection => true,
-            Reach::Unknown => self.collections.ran_since(span.start),
-        };
+        // How many blocks Cinder is dropping, and of what, is not known until it stops.
+        let is_open_ended = cause == Some(LossCause::CinderBehind);
+        let may_have_run = is_open_ended || self.collections.ran_since(span.start.saturating_sub(LOSS_MARGIN));
+        let spoils_a_collection = reach == Reach::Collections && may_have_run;
         if source.role == Role::Main && spoils_a_collection {
             self.collections.lose(out);
             self.counter.lose();

@@ -1,4 +1,9 @@
 //! Merges the blocks of one or more sessions by timestamp.
+//!
+//! The runtime orders events only within a thread, and each session has its own stream. Nearly all that follows depends
+//! on the true order: an object's sample must come before the collection that moves it, and a method's load before its
+//! frames. So events are held, and released up to a moment by which everything earlier must have come. A file says
+//! which moment that is. Live sessions are quiet for too long to wait for, so there it is a fixed time behind the clock.
 
 use rustc_hash::FxHashMap;
 
@@ -33,6 +38,8 @@ struct Session {
 
 #[derive(Default)]
 pub struct Merger {
+    /// When the block in hand arrived, in a live capture.
+    pub arrival: Nanos,
     /// Lowers [`MOST_HELD`], where memory is short.
     pub most_held: Option<usize>,
     /// The first session's, which sets time zero for all.
@@ -65,12 +72,16 @@ impl Merger {
                 _ if source.role == Role::Snapshot => {}
                 Item::Loss(loss) => {
                     let since = time_of(header, loss.since)?;
-                    let cause = traffic.cause(since, source.buffer_bytes());
-                    let loss = Input::Loss { source, since, events: loss.events, cause, reach: Reach::of(&loss) };
+                    let cause = traffic.cause(since, source.buffer_bytes().is_some());
+                    let reach = traffic.reach(&loss, since, cause);
+                    let loss = Input::Loss { source, since, events: loss.events, cause, reach };
                     self.order.hold(time, loss, &[], &[]);
                 }
                 Item::Event(event) => {
-                    traffic.note(time, &event, source.buffer_bytes());
+                    traffic.note(time, &event);
+                    if let Some(buffer) = source.buffer_bytes() {
+                        traffic.weigh(self.arrival, &event, buffer);
+                    }
                     progress.latest = progress.latest.max(time);
                     progress.block_start = Some(progress.block_start.map_or(time, |start| start.min(time)));
                     if event.kind.provider == Provider::Program {
@@ -108,7 +119,7 @@ impl Merger {
         session.traffic.is_dropping = true;
         let since = session.progress.sorted;
         let cause = Some(LossCause::CinderBehind);
-        self.order.hold(since, Input::Loss { source, since, events: 0, cause, reach: Reach::Collection }, &[], &[]);
+        self.order.hold(since, Input::Loss { source, since, events: 0, cause, reach: Reach::Collections }, &[], &[]);
     }
 
     pub fn switch(&mut self, time: Nanos, switch: Switch) {

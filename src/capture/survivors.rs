@@ -9,11 +9,10 @@
 //! address from before the collection, because one range's destination can be another's source.
 
 use super::collections::Census;
+use super::losses::LOSS_MARGIN;
 use super::payload::Allocation;
-use crate::event::{Event, Fates, Heap, Mode, Nanos, SECOND, SampleId};
+use crate::event::{Event, Fates, Heap, Mode, Nanos, SampleId};
 
-/// A loss has been seen to show in the sequence numbers 1.4 s after it happened.
-const LOSS_MARGIN: Nanos = 2 * SECOND;
 /// `AllocationTick` overstates a large object's size by up to this much.
 const SIZE_ERROR: u64 = 32;
 

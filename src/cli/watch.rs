@@ -60,15 +60,15 @@ pub fn in_terminal(mut live: Live, beside_program: bool) -> Result<()> {
         (Term::buffered_stdout(), History::default(), None::<Instant>, 0);
     let every = Duration::from_millis(if terminal.is_term() { 500 } else { 2000 });
     let most_memory = crate::session::fitting_own_room(MOST_MEMORY) as usize;
+    // Not from the loop below, which can be waiting for a terminal that nobody reads.
+    if let Some(remote) = live.remote.clone() {
+        signals::on_signal(move || remote.stop());
+    }
     let mut outcome = Ok(());
     while live.is_running() {
         std::thread::sleep(Duration::from_millis(50));
-        if signals::asked() {
-            match live.remote.take() {
-                Some(remote) => remote.stop(),
-                None if live.is_stream() => break,
-                None => {}
-            }
+        if signals::asked() && live.is_stream() {
+            break;
         }
         let (events, ended) = live.poll();
         for notice in live.remote.iter().flat_map(|remote| remote.notices()) {

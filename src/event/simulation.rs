@@ -111,12 +111,17 @@ impl Simulation {
         };
         // Each live sample: its id, when it is let go, and how many stages it has come through.
         let (mut live, mut count, mut defined) = (Vec::<(SampleId, f64, u8)>::new(), 0, 0);
+        // The collector counts every object and not the samples, so the heap is kept apart from them: each step's bytes,
+        // with when they are let go.
+        let mut heap = Vec::<(f64, f64)>::new();
+        let mut heap_rng = fastrand::Rng::with_seed(self.seed);
         for time in (1..=self.seconds * SECOND / STEP).map(|step| step * STEP) {
             let now = seconds(time);
             if time == self.named_after * SECOND {
                 out.extend(names.iter().enumerate().map(|(id, &name)| frame(id, Some(name))));
             }
             for (source, stack) in self.sources.iter().zip(&mut stacks) {
+                heap.push(((source.rate)(now) * seconds(STEP) * WEIGHT, (source.until)(now, &mut heap_rng)));
                 for _ in 0..((source.rate)(now) * seconds(STEP) + rng.f64()) as u32 {
                     let ty =
                         index(&mut types, source.ty, |id| out.push(Event::Type(TypeId(id as u32), source.ty.into())));
@@ -147,7 +152,8 @@ impl Simulation {
                 }
             }
             if time.is_multiple_of(SECOND / 2) {
-                self.collect(time, &mut live, &mut out);
+                heap.retain(|&(bytes, until)| bytes > 0.0 && until > now);
+                self.collect(time, heap.iter().map(|&(bytes, _)| bytes).sum(), &mut live, &mut out);
                 out.push(Event::Usage(Usage { time, resident: Some((self.resident)(now) as u64), ..Usage::default() }));
             }
             out.push(Event::Clock(time));
@@ -156,7 +162,7 @@ impl Simulation {
         out
     }
 
-    fn collect(&self, time: Nanos, live: &mut Vec<(SampleId, f64, u8)>, out: &mut Vec<Event>) {
+    fn collect(&self, time: Nanos, held: f64, live: &mut Vec<(SampleId, f64, u8)>, out: &mut Vec<Event>) {
         let full = time.is_multiple_of(self.full_every * SECOND);
         let mut fates = Fates { time, full, ..Fates::default() };
         let newest = live.iter().filter(|sample| sample.2 == 0).map(|sample| sample.0).collect();
@@ -171,7 +177,7 @@ impl Simulation {
             true
         });
         out.push(Event::Fates(if self.followed { fates } else { Fates { time, unknown: newest, ..Fates::default() } }));
-        let bytes = [0, 0, (live.len() as f64 * WEIGHT + (self.unsampled)(seconds(time))) as u64, 0, 0];
+        let bytes = [0, 0, (held + (self.unsampled)(seconds(time))) as u64, 0, 0];
         let (number, generation, heap) =
             ((2 * time / SECOND) as u32, if full { 2 } else { 0 }, Some(HeapSizes { size: bytes, promoted: bytes }));
         out.push(Event::Collection(Collection {

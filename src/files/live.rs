@@ -15,7 +15,7 @@ use crate::target::Target;
 
 /// Past this many batches that nobody has picked up, their source waits. A capture then fills its own queue, which is
 /// bounded by bytes, and drops events.
-const MOST_WAITING: usize = 50;
+const MOST_WAITING: usize = 150;
 
 enum Source {
     Capture(Capture),

@@ -43,6 +43,22 @@ fn a_recording_reads_back_as_it_was_written_however_its_bytes_arrive() {
 }
 
 #[test]
+fn counts_footprints_losses_and_later_endings_read_back() {
+    use crate::event::{Counted, End, Footprint, Loss, LossCause};
+    for ending in [Ending::TargetReplaced, Ending::CaptureFailed] {
+        let mut events = events();
+        events.pop();
+        events.extend([
+            Event::Counted(Counted { start: SECOND, end: 2 * SECOND, bytes: 1 << 40, is_lower_bound: true }),
+            Event::Footprint(Footprint { time: SECOND, threads: Some(0), private_bytes: None, assemblies: -2 }),
+            Event::Loss(Loss { time: SECOND, cause: LossCause::OutputStalled, events: 7 }),
+            Event::End(End { time: 150 * SECOND, ending }),
+        ]);
+        assert!(read(&write(&events), 4096).unwrap() == History::from_iter(events), "{ending:?}");
+    }
+}
+
+#[test]
 fn a_writer_that_is_killed_has_lost_at_most_a_second_and_has_its_names() {
     let events = events();
     let killed = events.iter().position(|event| *event == Event::Clock(70 * SECOND + 900_000_000)).unwrap();

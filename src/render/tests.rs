@@ -83,7 +83,7 @@ fn a_leak_of_one_percent_visibly_climbs_in_the_default_view() {
     else {
         return;
     };
-    let heights = [184, 304, 424, 574].map(|tenths| {
+    let heights = [214, 334, 454, 574].map(|tenths| {
         let graph = studio.graph(at(tenths), 1.0);
         let suspect =
             studio.scene.bars().iter().max_by(|a, b| a.ridge_bytes[2].total_cmp(&b.ridge_bytes[2])).unwrap().poses[1];

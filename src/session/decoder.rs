@@ -235,6 +235,7 @@ impl Decoder {
     }
 
     fn block(&mut self, source: Source, block: Block, arrived: Instant) -> Result<(), nettrace::Error> {
+        self.merger.arrival = self.time(arrived);
         let progress =
             self.merger.block(source, block, |time, item, size| self.interpreter.arrived(source, time, item, size))?;
         self.zero = self.zero.min(arrived.checked_sub(Duration::from_nanos(progress.latest)).unwrap_or(self.zero));

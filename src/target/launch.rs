@@ -118,9 +118,12 @@ impl Program {
     }
 }
 
-/// A program that is given up on would wait at its start for ever.
+/// A program that could not be attached is not left to run untraced. One that has been outlives a fault of Cinder's.
 impl Drop for Program {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            return;
+        }
         _ = self.child.kill();
         _ = self.child.wait();
     }

@@ -26,11 +26,29 @@ fn assert_holds(found: &Value, expected: &Value, path: &str) {
     }
 }
 
-/// The recording is never replaced: it is the promise that format 1 opens for good.
+/// These are never replaced: they are the promise that format 1.0 opens for good. Each report is by the release that made it.
+const FORMAT_1: [&str; 4] = ["format-1", "format-1-full", "format-1-lossy", "format-1-snapshot"];
+
 #[test]
-fn a_recording_of_format_1_gives_its_report() {
-    let expected = serde_json::from_str(include_str!("../fixtures/format-1.json")).unwrap();
-    assert_holds(&report(fixtures(), "format-1.cndr --top 3"), &expected, "report");
+fn recordings_of_format_1_give_their_reports() {
+    for name in FORMAT_1 {
+        let expected = serde_json::from_slice(&std::fs::read(fixtures().join(name).with_extension("json")).unwrap());
+        assert_holds(&report(fixtures(), &format!("{name}.cndr --top 3")), &expected.unwrap(), name);
+    }
+}
+
+#[test]
+fn those_recordings_have_every_kind_of_chunk_of_format_1() {
+    let mut kinds = std::collections::BTreeSet::new();
+    for name in FORMAT_1 {
+        let file = std::fs::read(fixtures().join(name).with_extension("cndr")).unwrap();
+        let mut rest = &file[16..];
+        while let Some(header) = rest.first_chunk::<22>() {
+            kinds.insert(u16::from_le_bytes([header[4], header[5]]));
+            rest = &rest[22 + u32::from_le_bytes(header[6..10].try_into().unwrap()) as usize..];
+        }
+    }
+    assert!(kinds.into_iter().eq(1..=18));
 }
 
 #[test]

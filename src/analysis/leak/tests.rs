@@ -13,7 +13,7 @@ fn judge(simulation: &Simulation) -> (Verdict, Option<String>) {
 
 /// The same program under several seeds and intervals between full collections.
 fn variations(make: impl Fn() -> Simulation) -> impl Iterator<Item = Simulation> {
-    (0..12).map(move |seed| Simulation { seed, full_every: [1, 2, 3, 5][seed as usize % 4], ..make() })
+    (0..40).map(move |seed| Simulation { seed, full_every: [1, 2, 3, 5][seed as usize % 4], ..make() })
 }
 
 fn steady_garbage() -> Simulation {

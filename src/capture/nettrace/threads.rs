@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 use super::EventKind;
 use crate::bytes::{Cursor, Short};
 
-/// Events that one thread wrote between two timestamps, and that never arrived.
+/// Events that one thread wrote and that never arrived, with the timestamps between which that showed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Loss {
+    pub thread: u64,
     pub since: u64,
     pub until: u64,
     pub events: u32,
@@ -39,6 +40,7 @@ impl Threads {
         // Going backwards is a new thread with an old id, or a sequence point's lower bound.
         let forward = events <= i32::MAX as u32;
         let loss = (forward && events > 0).then(|| Loss {
+            thread: self.os_ids.get(&thread).copied().unwrap_or(thread),
             since: seen.time.min(time),
             until: time,
             events,

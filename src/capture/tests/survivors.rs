@@ -54,15 +54,30 @@ fn a_loss_within_a_collection_makes_fates_unknown_and_tracking_starts_again() {
 }
 
 #[test]
-fn a_loss_among_the_programs_events_costs_no_fate_unless_a_collection_is_missing() {
-    for (next_number, expected) in [(2, [(Alive, true), (Dead, false)]), (3, [(Unknown, false), (Doubted, false)])] {
-        let mut trace = with_samples(&[0x1000, 0x2000]);
-        trace.collect(1, 0, &[(0x1000, 0x1000, 0x20)]);
-        trace.sequence += 4;
-        trace.tick(0x3000, 0x20, &[]);
-        trace.collect(next_number, 2, &[(0x1000, 0x1000, 0x20)]);
-        assert_eq!(fates(trace)[..2], expected);
-    }
+fn a_loss_on_a_thread_that_only_runs_the_program_costs_no_fate() {
+    let mut trace = with_samples(&[0x1000]);
+    trace.sequence += 4;
+    trace.tick(0x2000, 0x20, &[]);
+    trace.collect(1, 2, &[(0x1000, 0x1000, 0x20)]);
+    assert_eq!(fates(trace), [(Alive, true), (Dead, false)]);
+}
+
+#[test]
+fn a_loss_that_shows_only_after_a_collection_still_puts_it_in_doubt() {
+    let mut trace = with_samples(&[0x1000, 0x2000]);
+    trace.collect(1, 0, &[(0x1000, 0x1000, 0x20)]);
+    trace.tick(0x3000, 0x20, &[]);
+    trace.sequence += 1;
+    trace.tick(0x4000, 0x20, &[]);
+    assert_eq!(fates(trace)[..2], [(Unknown, false), (Doubted, false)]);
+}
+
+#[test]
+fn a_collection_that_was_missed_shows_in_the_next_ones_number() {
+    let mut trace = with_samples(&[0x1000]);
+    trace.collect(1, 0, &[(0x1000, 0x1000, 0x20)]);
+    trace.collect(3, 2, &[(0x5000, 0x5000, 0x20)]);
+    assert_eq!(fates(trace), [(Unknown, false)]);
 }
 
 #[test]
