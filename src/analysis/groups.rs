@@ -151,7 +151,9 @@ fn path_key(history: &History, named: &[Option<NamedFrame>], site: SiteId, only_
     let ty = history.sites[site.index()].ty;
     let mut key = PathKey { ty, frames: [None; 3], through_unnamed: false, is_resumed: false };
     let mut depth = 0;
+    let mut ends_at_a_method = false;
     for frame in history.inward(site).map(|frame| named[frame.index()]) {
+        ends_at_a_method = false;
         match frame {
             None => key.through_unnamed |= depth == 0,
             Some(frame) if only_users && !frame.is_users => {}
@@ -159,10 +161,11 @@ fn path_key(history: &History, named: &[Option<NamedFrame>], site: SiteId, only_
             Some(frame) => {
                 key.frames[depth] = Some(if depth == 0 { frame.line } else { frame.method });
                 depth += 1;
+                ends_at_a_method = true;
             }
         }
     }
-    PathKey { is_resumed: history.origin(site) == Origin::Resumed, ..key }
+    PathKey { is_resumed: ends_at_a_method && history.origin(site) == Origin::Resumed, ..key }
 }
 
 /// The `sorted` largest come first, in order, and the rest in none.

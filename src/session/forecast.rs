@@ -11,7 +11,7 @@ const TYPICAL_COLLECTION: f64 = 1.0;
 /// On a smaller heap, a long pause says more about the scheduler than about the heap.
 const MEASURABLE_HEAP: u64 = 64 << 20;
 
-/// Nanoseconds to list a byte of 24-byte objects, on a slow virtual machine. A quick one takes a third.
+/// Nanoseconds to list a byte of 24-byte objects, on a slow virtual machine. A quick one takes a quarter.
 const LISTING: f64 = 15.0;
 
 /// In bytes. How many objects a heap has is not known until they are listed.

@@ -82,7 +82,8 @@ impl Findings<'_> {
             let mut callers: Vec<_> =
                 frames.filter(|frame| is_users(frame)).map(|frame| names::of_method(&names::of_frame(frame))).collect();
             callers.dedup();
-            if history.origin(suspect.sites[0].0) == Origin::Resumed {
+            let outermost = history.inward(suspect.sites[0].0).last().map(|frame| &history.frames[frame.index()]);
+            if outermost.is_some_and(is_users) && history.origin(suspect.sites[0].0) == Origin::Resumed {
                 callers.push(paths::RESUMED.into());
             }
             let others = Some(suspect.paths(history) as u64 - 1).filter(|&others| others > 0);
