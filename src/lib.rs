@@ -15,14 +15,13 @@ mod cli;
 mod event;
 #[cfg(not(target_family = "wasm"))]
 mod export;
-mod files;
+mod loading;
 mod model;
 mod recording;
 #[cfg(feature = "gui")]
 mod render;
 #[cfg(feature = "gui")]
 mod scene;
-#[cfg(not(target_family = "wasm"))]
 mod session;
 #[cfg(not(target_family = "wasm"))]
 mod target;

@@ -10,11 +10,13 @@ pub use crate::capture::nettrace::{EventKind, Provider};
 pub use crate::capture::snapshot::Snapshot;
 pub use crate::capture::types::Types;
 pub use crate::event::*;
-pub use crate::files::{Decoder, Limits, Loader, Output, RecordingFile, load};
+pub use crate::loading::{Loader, load};
 pub use crate::model::{History, Model, Tick};
 pub use crate::recording::Writer;
+pub use crate::recording::{Limits, Output, RecordingFile};
 #[cfg(feature = "gui")]
 pub use crate::scene::{Scene, Stage, View};
+pub use crate::session::stored::Decoder;
 pub use crate::target::ipc::{parse_process_info, read_reply};
 #[cfg(feature = "gui")]
 pub use crate::{

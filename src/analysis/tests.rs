@@ -3,25 +3,25 @@ use super::selection::{Filter, Metric, Selection};
 use super::tables::Tables;
 use super::{collections, groups, names};
 use crate::event::SECOND;
-use crate::event::simulation::{Simulation, Source, WEIGHT};
+use crate::event::simulation::{Allocator, Simulation, WEIGHT};
 use crate::model::History;
 
-fn history(sources: Vec<Source>, seed: u64) -> History {
-    Simulation { sources, seed, ..Simulation::default() }.events().into_iter().collect()
+fn history(allocators: Vec<Allocator>, seed: u64) -> History {
+    Simulation { allocators, seed, ..Simulation::default() }.events().into_iter().collect()
 }
 
 /// 100 samples a second that recur in `App.Walk`, 200 in the framework under `Web.Send`, and 100 that stay.
 fn shop() -> (History, Selection) {
     let history = history(
         vec![
-            Source::new("System.Run App.Main App.Walk App.Walk App.Walk", "App.Model.Node", |_| 100.0, |t, _| t),
-            Source::new(
+            Allocator::new("System.Run App.Main App.Walk App.Walk App.Walk", "App.Model.Node", |_| 100.0, |t, _| t),
+            Allocator::new(
                 "System.Run App.Main Web.Out.Send System.Text.Join System.Text.Grow",
                 "System.String",
                 |_| 200.0,
                 |t, _| t,
             ),
-            Source::new("System.Run App.Main App.Walk App.Keep", "System.Byte[]", |_| 100.0, |_, _| f64::INFINITY),
+            Allocator::new("System.Run App.Main App.Walk App.Keep", "System.Byte[]", |_| 100.0, |_, _| f64::INFINITY),
         ],
         1,
     );
@@ -85,9 +85,11 @@ fn call_trees_fold_invert_and_agree_with_callers() {
 fn noise_is_seldom_a_change_and_a_tenth_more_is_found_across_builds() {
     // A rate far under one a step makes the simulation's samples as random as the runtime's.
     let run = |seed, lambda: &str, rate: fn(f64) -> f64| {
-        let steady = (0..30).map(|index| Source::new(&format!("App.Step{index}"), "App.Item", |_| 5.0, |t, _| t));
-        let history =
-            history(steady.chain((0..4).map(|_| Source::new(lambda, "System.String", rate, |t, _| t))).collect(), seed);
+        let steady = (0..30).map(|index| Allocator::new(&format!("App.Step{index}"), "App.Item", |_| 5.0, |t, _| t));
+        let history = history(
+            steady.chain((0..4).map(|_| Allocator::new(lambda, "System.String", rate, |t, _| t))).collect(),
+            seed,
+        );
         Side::of(&history, history.span())
     };
     let diff = |seed, rate| {

@@ -4,8 +4,8 @@ use egui::{Align2, Rect, RichText, Sense, Ui, UiBuilder, vec2};
 
 use super::host::Host;
 use super::keys::Action;
-use crate::files::gallery::ENTRIES;
 use crate::render::hud::theme::{self, FAINT, FLAME, INK, PANEL, RULE, SOFT, code, prose};
+use crate::session::gallery::ENTRIES;
 
 /// In points.
 pub const WIDTH: f32 = 250.0;

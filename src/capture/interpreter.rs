@@ -27,7 +27,7 @@ const USUAL_LARGE_THRESHOLD: u64 = 85_000;
 
 /// One EventPipe session. A later session has a higher number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Source {
+pub struct StreamInfo {
     pub number: u32,
     pub role: Role,
     /// It asked for allocations. One that did not can still get an event meant for the session that closed before it.
@@ -36,7 +36,7 @@ pub struct Source {
     pub buffer_mb: u16,
 }
 
-impl Source {
+impl StreamInfo {
     pub fn buffer_bytes(self) -> Option<u64> {
         (self.buffer_mb > 0).then_some(u64::from(self.buffer_mb) << 20)
     }
@@ -65,10 +65,10 @@ pub enum Switch {
 
 /// What waits its turn to be interpreted. An event's payload and stack go beside it.
 pub enum Input {
-    Event { source: Source, kind: EventKind, thread: u64, pointer_size: usize },
-    Loss { source: Source, since: Nanos, events: u32, cause: Option<LossCause>, reach: Reach },
+    Event { source: StreamInfo, kind: EventKind, thread: u64, pointer_size: usize },
+    Loss { source: StreamInfo, since: Nanos, events: u32, cause: Option<LossCause>, reach: Reach },
     Switch(Switch),
-    Mark(Source, Box<Mark>),
+    Mark(StreamInfo, Box<Mark>),
 }
 
 pub struct Interpreter {
@@ -135,7 +135,7 @@ impl Interpreter {
     }
 
     /// Takes what cannot wait for its turn: the cost of an event, and the parts of a snapshot.
-    pub fn arrived(&mut self, source: Source, time: Nanos, item: &Item, pointer_size: usize) {
+    pub fn arrived(&mut self, source: StreamInfo, time: Nanos, item: &Item, pointer_size: usize) {
         match (item, source.role, &mut self.snapshot) {
             (Item::Loss(_), Role::Snapshot, Some(snapshot)) => snapshot.lose(),
             (Item::Event(event), Role::Snapshot, Some(snapshot)) => {
@@ -169,7 +169,7 @@ impl Interpreter {
         }
     }
 
-    fn event(&mut self, source: Source, origin: Origin, payload: Payload, out: &mut Vec<Event>) {
+    fn event(&mut self, source: StreamInfo, origin: Origin, payload: Payload, out: &mut Vec<Event>) {
         match payload {
             Payload::Allocation(object) if source.samples && !self.full => {
                 self.allocation(source, origin, &object, out)
@@ -196,7 +196,7 @@ impl Interpreter {
     }
 
     /// While one session hands over to the next, each mark comes twice.
-    fn mark(&mut self, source: Source, mark: Mark, out: &mut Vec<Event>) {
+    fn mark(&mut self, source: StreamInfo, mark: Mark, out: &mut Vec<Event>) {
         let is_echo = self.last_mark.as_ref().is_some_and(|(session, last)| {
             source.number < *session || (source.number > *session && *last == Mark { time: last.time, ..mark.clone() })
         });
@@ -227,7 +227,7 @@ impl Interpreter {
         }
     }
 
-    fn object(&mut self, source: Source, origin: Origin, [address, ty, size]: [u64; 3], out: &mut Vec<Event>) {
+    fn object(&mut self, source: StreamInfo, origin: Origin, [address, ty, size]: [u64; 3], out: &mut Vec<Event>) {
         let heap = if size >= self.large_threshold { Heap::Large } else { Heap::Small };
         let types = std::mem::take(&mut self.types);
         let type_name = types.get(ty).map_or(Utf16(b"?\0"), |ty| ty.name());
@@ -243,7 +243,7 @@ impl Interpreter {
         self.types = types;
     }
 
-    fn allocation(&mut self, source: Source, origin: Origin, object: &Allocation, out: &mut Vec<Event>) {
+    fn allocation(&mut self, source: StreamInfo, origin: Origin, object: &Allocation, out: &mut Vec<Event>) {
         let time = origin.time;
         if self.latest.len() > MOST_THREADS {
             self.latest.clear();
@@ -296,7 +296,7 @@ impl Interpreter {
     /// Events of `source` from within `span` are missing. Their number may come later, as another loss.
     fn loss(
         &mut self,
-        source: Source,
+        source: StreamInfo,
         span: Range<Nanos>,
         events: u64,
         cause: Option<LossCause>,

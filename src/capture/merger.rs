@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::interpreter::{Input, Role, Source, Switch};
+use super::interpreter::{Input, Role, StreamInfo, Switch};
 use super::losses::{Reach, Traffic};
 use super::marks::Marks;
 use super::nettrace::{Block, Error, Header, Item, Parser, Provider};
@@ -53,7 +53,7 @@ impl Merger {
     /// `arrived` sees each event and loss at once, with its time and the size of a pointer. A snapshot's are not held.
     pub fn block(
         &mut self,
-        source: Source,
+        source: StreamInfo,
         block: Block,
         mut arrived: impl FnMut(Nanos, &Item, usize),
     ) -> Result<Progress, Error> {
@@ -109,12 +109,12 @@ impl Merger {
         taken.map(|()| *progress)
     }
 
-    pub fn close(&mut self, source: Source) -> Progress {
+    pub fn close(&mut self, source: StreamInfo) -> Progress {
         self.sessions.remove(&source.number).map(|session| session.progress).unwrap_or_default()
     }
 
     /// A block of `source` was thrown away. The sequence numbers will tell how many events it had.
-    pub fn dropped(&mut self, source: Source) {
+    pub fn dropped(&mut self, source: StreamInfo) {
         let session = self.sessions.entry(source.number).or_default();
         session.traffic.is_dropping = true;
         let since = session.progress.sorted;

@@ -37,7 +37,7 @@ pub fn run(args: &args::Diff) -> Result<()> {
         };
         return super::draw::show_diff(
             history,
-            crate::files::stem(args.other.as_ref().unwrap_or(&args.file)),
+            crate::session::input::stem(args.other.as_ref().unwrap_or(&args.file)),
             after,
             crate::app::Baseline { other, span: before, basis },
         );

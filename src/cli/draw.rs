@@ -15,10 +15,11 @@ use crate::app::{self, Baseline, Opened, Opening, Settings};
 use crate::event::Nanos;
 use crate::export::Format;
 use crate::export::film::{self, Aspect, Request};
-use crate::files::{self, Live, input};
+use crate::loading;
 use crate::model::{History, Model, Tick};
 use crate::render::{Backend, Gpu, bench};
 use crate::scene::{View, Width};
+use crate::session::{Feed, input};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -136,18 +137,18 @@ pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Play { file, at, speed, drawing } => {
             let history = match input::reading(&file, |stream| {
-                if file == *"-" && at.is_none() { input::if_whole(stream) } else { input::history(stream).map(Ok) }
+                if file == *"-" && at.is_none() { loading::if_whole(stream) } else { loading::history(stream).map(Ok) }
             })? {
                 Ok(history) => warn_of(history),
                 Err(stream) => {
                     return match drawing.desktop() {
                         Some(desktop) => show_on(desktop, Opening::Stream(stream), &drawing),
-                        None => watch::in_terminal(Live::stream(stream, Vec::new())?, false),
+                        None => watch::in_terminal(Feed::stream(stream, Vec::new())?, false),
                     };
                 }
             };
             let at = moment(at.as_ref(), &history)?;
-            show(Opening::Recording(Opened { at, speed, ..Opened::new(history, files::stem(&file)) }.into()), &drawing)
+            show(Opening::Recording(Opened { at, speed, ..Opened::new(history, input::stem(&file)) }.into()), &drawing)
         }
         Command::State { file, at } => {
             let mut model = Model::new(load(&file)?, true);

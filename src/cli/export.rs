@@ -13,8 +13,10 @@ use crate::analysis::selection::{Filter, Metric, Selection};
 use crate::analysis::summary::Summary;
 use crate::capture::nettrace;
 use crate::export::{Format, cndr, html, pprof, stacks};
-use crate::files::{self, Output, input};
+use crate::loading;
 use crate::recording;
+use crate::recording::Output;
+use crate::session::{input, stored};
 
 #[derive(Args)]
 pub struct Export {
@@ -87,18 +89,18 @@ fn refuse_to_replace_a_recording(input: &Path, output: &Path, format: Format) ->
 pub fn run(args: &Export) -> Result<()> {
     let format = args.format()?;
     let path =
-        args.output.clone().unwrap_or_else(|| format!("{}.{}", files::stem(&args.file), format.endings()[0]).into());
+        args.output.clone().unwrap_or_else(|| format!("{}.{}", input::stem(&args.file), format.endings()[0]).into());
     refuse_to_replace_a_recording(&args.file, &path, format)?;
     let (player, mut bytes) = ((format == Format::Html).then(html::Player::find).transpose()?, Vec::new());
     let history = warn_of(input::reading(&args.file, |mut file| match format {
         Format::Cndr | Format::Html => {
             // What is not a recording is refused by its beginning, before all of it is read.
-            file.by_ref().take(input::PIECE as u64).read_to_end(&mut bytes)?;
-            files::Decoder::new(Box::new(())).push(&bytes, &mut Vec::new())?;
+            file.by_ref().take(stored::PIECE as u64).read_to_end(&mut bytes)?;
+            stored::Decoder::new(Box::new(())).push(&bytes, &mut Vec::new())?;
             file.read_to_end(&mut bytes)?;
-            input::history(&*bytes)
+            loading::history(&*bytes)
         }
-        _ => input::history(file),
+        _ => loading::history(file),
     })?);
     let (span, metric) = (args.span.resolve(&history)?, args.metric.of(&history)?);
     if let Some(scaling) = Summary::new(&history, span.clone()).scaling()

@@ -30,7 +30,7 @@ use crate::analysis::selection::Metric;
 use crate::analysis::warnings::warnings;
 use crate::analysis::when;
 use crate::event::Nanos;
-use crate::files;
+use crate::loading;
 use crate::model::History;
 
 const ERROR: u8 = 2;
@@ -107,7 +107,7 @@ fn say(text: &str) {
 }
 
 fn load(path: &Path) -> Result<History> {
-    files::load(path).map(warn_of)
+    loading::load(path).map(warn_of)
 }
 
 fn warn_of(history: History) -> History {

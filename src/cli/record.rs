@@ -15,9 +15,9 @@ use super::signals::on_signal;
 use crate::analysis::summary::survivors_off;
 use crate::analysis::{format, warnings};
 use crate::event::{Ending, Event, LossCause, Mode, Nanos, Retention, SECOND, Survivors, Usage, seconds};
-use crate::files::{Limits, Output, RecordingFile};
 use crate::recording::Writer;
-use crate::session::{Capture, Failure, PAUSE_BUDGET};
+use crate::recording::{Limits, Output, RecordingFile};
+use crate::session::live::{Capture, Failure, PAUSE_BUDGET};
 
 const SHOW_EVERY: Duration = Duration::from_millis(50);
 /// The user is told what Cinder is waiting for, once its last write has taken this long.

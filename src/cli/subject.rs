@@ -11,7 +11,7 @@ use super::{say, signals, values};
 use crate::analysis::format;
 use crate::analysis::selection::Metric;
 use crate::event::Nanos;
-use crate::session::{Allowance, Follow, Forecast, Options};
+use crate::session::live::{Allowance, Follow, Forecast, Options};
 use crate::target::{self, Port, Program, Target};
 
 const NEEDS_LAUNCH: &str = "--full needs a launch: the runtime reports every object only if asked before the program \

@@ -11,8 +11,9 @@ use super::report::Findings;
 use super::{print, say, signals};
 use crate::analysis::selection::Metric;
 use crate::event::SECOND;
-use crate::files::{Limits, Live, Output, RecordingFile};
 use crate::model::History;
+use crate::recording::{Limits, Output, RecordingFile};
+use crate::session::Feed;
 
 const MOST_MEMORY: u64 = 128 << 20;
 /// The rate and the top paths are of this much of the latest time.
@@ -48,18 +49,18 @@ pub fn run(args: &Watch, launches: bool) -> Result<ExitCode> {
             };
         }
     };
-    let live = Live::capture(&subject.target, subject.options.clone(), file.into_iter().collect())?;
+    let live = Feed::capture(&subject.target, subject.options.clone(), file.into_iter().collect())?;
     let outcome = in_terminal(live, subject.program.is_some());
     subject.finish(outcome)
 }
 
 /// Redraws a summary until the session ends, and then prints its report. Beside a program that has the terminal, it
 /// only prints the report, and to standard error.
-pub fn in_terminal(mut live: Live, beside_program: bool) -> Result<()> {
+pub fn in_terminal(mut live: Feed, beside_program: bool) -> Result<()> {
     let (terminal, mut history, mut drawn, mut lines) =
         (Term::buffered_stdout(), History::default(), None::<Instant>, 0);
     let every = Duration::from_millis(if terminal.is_term() { 500 } else { 2000 });
-    let most_memory = crate::session::fitting_own_room(MOST_MEMORY) as usize;
+    let most_memory = crate::session::live::fitting_own_room(MOST_MEMORY) as usize;
     // Not from the loop below, which can be waiting for a terminal that nobody reads.
     if let Some(remote) = live.remote.clone() {
         signals::on_signal(move || remote.stop());

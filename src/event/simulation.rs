@@ -8,7 +8,7 @@ pub const WEIGHT: f64 = 102_400.0;
 const STEP: Nanos = 10 * MILLISECOND;
 
 /// One place that allocates.
-pub struct Source {
+pub struct Allocator {
     pub stack: Vec<String>,
     pub ty: &'static str,
     /// Samples a second, by the time in seconds.
@@ -17,7 +17,7 @@ pub struct Source {
     pub until: fn(f64, &mut fastrand::Rng) -> f64,
 }
 
-impl Source {
+impl Allocator {
     /// `stack` is method names with spaces between, outermost first.
     pub fn new(stack: &str, ty: &'static str, rate: fn(f64) -> f64, until: fn(f64, &mut fastrand::Rng) -> f64) -> Self {
         Self { stack: stack.split_whitespace().map(String::from).collect(), ty, rate, until }
@@ -52,7 +52,7 @@ impl Source {
 }
 
 pub struct Simulation {
-    pub sources: Vec<Source>,
+    pub allocators: Vec<Allocator>,
     pub seconds: u64,
     pub full_every: u64,
     /// The live bytes that no sample stands for, by the time.
@@ -68,7 +68,7 @@ pub struct Simulation {
 impl Default for Simulation {
     fn default() -> Self {
         Self {
-            sources: Source::garbage(),
+            allocators: Allocator::garbage(),
             seconds: 30,
             full_every: 3,
             unsampled: |_| 20e6,
@@ -81,8 +81,8 @@ impl Default for Simulation {
 }
 
 impl Simulation {
-    pub fn with(mut self, sources: impl IntoIterator<Item = Source>) -> Self {
-        self.sources.extend(sources);
+    pub fn with(mut self, allocators: impl IntoIterator<Item = Allocator>) -> Self {
+        self.allocators.extend(allocators);
         self
     }
 
@@ -101,7 +101,7 @@ impl Simulation {
             Event::Status(Status { time: 0, sampling: true, survivors, budget: None }),
         ];
         let (mut types, mut names, mut stacks) =
-            (Vec::<&str>::new(), Vec::<&String>::new(), vec![None; self.sources.len()]);
+            (Vec::<&str>::new(), Vec::<&String>::new(), vec![None; self.allocators.len()]);
         let frame = |id: usize, name: Option<&String>| {
             let method = name.map(|name| Arc::new(Method { name: name.as_str().into(), signature: "void ()".into() }));
             let source = Some(SourceLine { file: "/src/App.cs".into(), line: 10 + id as u32 });
@@ -120,18 +120,19 @@ impl Simulation {
             if time == self.named_after * SECOND {
                 out.extend(names.iter().enumerate().map(|(id, &name)| frame(id, Some(name))));
             }
-            for (source, stack) in self.sources.iter().zip(&mut stacks) {
-                heap.push(((source.rate)(now) * seconds(STEP) * WEIGHT, (source.until)(now, &mut heap_rng)));
-                for _ in 0..((source.rate)(now) * seconds(STEP) + rng.f64()) as u32 {
-                    let ty =
-                        index(&mut types, source.ty, |id| out.push(Event::Type(TypeId(id as u32), source.ty.into())));
+            for (allocator, stack) in self.allocators.iter().zip(&mut stacks) {
+                heap.push(((allocator.rate)(now) * seconds(STEP) * WEIGHT, (allocator.until)(now, &mut heap_rng)));
+                for _ in 0..((allocator.rate)(now) * seconds(STEP) + rng.f64()) as u32 {
+                    let ty = index(&mut types, allocator.ty, |id| {
+                        out.push(Event::Type(TypeId(id as u32), allocator.ty.into()))
+                    });
                     let stack = *stack.get_or_insert_with(|| {
                         let mut id = |name| {
                             index(&mut names, name, |id| {
                                 out.push(frame(id, Some(name).filter(|_| time >= self.named_after * SECOND)))
                             })
                         };
-                        let frames = source.stack.iter().map(|name| FrameId(id(name) as u32)).collect();
+                        let frames = allocator.stack.iter().map(|name| FrameId(id(name) as u32)).collect();
                         out.push(Event::Stack(StackId(defined), Stack { base: None, own: frames, truncated: false }));
                         defined += 1;
                         StackId(defined - 1)
@@ -147,7 +148,7 @@ impl Simulation {
                         stack: Some(stack),
                         ty: TypeId(ty as u32),
                     }));
-                    live.push((id, (source.until)(now, &mut rng), 0));
+                    live.push((id, (allocator.until)(now, &mut rng), 0));
                     count += 1;
                 }
             }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use anyhow::Result;
 
 use crate::event::{End, Ending, Event, Nanos, SECOND};
-use crate::files::Decoder;
 use crate::model::History;
 use crate::recording::{Store, Writer};
+use crate::session::stored::Decoder;
 
 /// Nobody is waiting for it, and larger chunks compress better.
 const INTERVAL: Nanos = 10 * SECOND;

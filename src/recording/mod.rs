@@ -1,8 +1,12 @@
 //! The `.cndr` format, which `docs/format.md` specifies: checked chunks of events, in self-contained segments.
 
 mod chunk;
+#[cfg(not(target_family = "wasm"))]
+mod file;
 mod followed;
 mod frozen;
+#[cfg(not(target_family = "wasm"))]
+mod output;
 mod reader;
 mod records;
 mod tagged;
@@ -16,6 +20,11 @@ pub use writer::{SEGMENT_LENGTH, Store, Writer};
 use prost::Message;
 
 use self::tagged::Observations;
+#[cfg(not(target_family = "wasm"))]
+pub use self::{
+    file::{Limits, RecordingFile},
+    output::Output,
+};
 use crate::event::End;
 
 pub const MAGIC: &[u8; 8] = b"\x89CNDR\r\n\x1a";

@@ -1,13 +1,15 @@
 use super::*;
-use crate::event::simulation::{Simulation, Source};
+use crate::event::simulation::{Allocator, Simulation};
 use crate::event::{Ending, Event, GapCause, SECOND};
 use crate::model::{Fate, History};
 
 /// Three segments, with a leak that spans them and names that come late.
 fn events() -> Vec<Event> {
-    let sources =
-        vec![Source::new("App.Main App.Serve", "System.String", |_| 5.0, |t, rng| t + 4.0 * rng.f64()), Source::leak()];
-    Simulation { sources, seconds: 150, named_after: 2, ..Simulation::default() }.events()
+    let allocators = vec![
+        Allocator::new("App.Main App.Serve", "System.String", |_| 5.0, |t, rng| t + 4.0 * rng.f64()),
+        Allocator::leak(),
+    ];
+    Simulation { allocators, seconds: 150, named_after: 2, ..Simulation::default() }.events()
 }
 
 fn write(events: &[Event]) -> Vec<u8> {
@@ -97,8 +99,9 @@ fn any_flipped_bit_is_reported_and_costs_at_most_its_segment() {
 
 #[test]
 fn a_cut_at_every_byte_and_a_flip_of_every_byte_is_told_and_invents_nothing() {
-    let sources = vec![Source::new("App.Main App.Serve", "System.String", |_| 2.0, |t, _| t + 1.0), Source::leak()];
-    let events = Simulation { sources, seconds: 8, named_after: 2, ..Simulation::default() }.events();
+    let allocators =
+        vec![Allocator::new("App.Main App.Serve", "System.String", |_| 2.0, |t, _| t + 1.0), Allocator::leak()];
+    let events = Simulation { allocators, seconds: 8, named_after: 2, ..Simulation::default() }.events();
     let (bytes, whole) = (write(&events), History::from_iter(events));
     for place in MAGIC.len()..bytes.len() {
         let mut flipped = bytes.clone();

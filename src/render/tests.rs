@@ -3,7 +3,7 @@ use naga::back::{glsl, hlsl, msl, spv};
 use super::hud::Notes;
 use super::*;
 use crate::event::SECOND;
-use crate::event::simulation::{Simulation, Source};
+use crate::event::simulation::{Allocator, Simulation};
 use crate::model::Tick;
 use crate::scene::{Scene, Stage, View};
 use crate::testing::skip::needs;
@@ -78,9 +78,11 @@ fn is_rim(&[red, green, blue]: &[u8; 3]) -> bool {
 
 #[test]
 fn a_leak_of_one_percent_visibly_climbs_in_the_default_view() {
-    let Some(mut studio) =
-        Studio::new(Simulation { seconds: 60, ..Simulation::default() }.with([Source::leak()]), View::default(), 1.0)
-    else {
+    let Some(mut studio) = Studio::new(
+        Simulation { seconds: 60, ..Simulation::default() }.with([Allocator::leak()]),
+        View::default(),
+        1.0,
+    ) else {
         return;
     };
     let heights = [214, 334, 454, 574].map(|tenths| {
@@ -102,7 +104,7 @@ fn a_leak_of_one_percent_visibly_climbs_in_the_default_view() {
 #[test]
 fn unknown_survival_has_no_rim_and_heat_glows_warm() {
     let Some(mut studio) = Studio::new(
-        Simulation { followed: false, ..Simulation::default() }.with([Source::leak()]),
+        Simulation { followed: false, ..Simulation::default() }.with([Allocator::leak()]),
         View::default(),
         1.0,
     ) else {
@@ -165,15 +167,15 @@ fn a_thin_bar_keeps_its_brightness_wherever_it_falls() {
     let Some(gpu) = needs("a GPU adapter", Gpu::headless(Backend::Auto).ok()) else { return };
     // One deep, thin tower, which its growing neighbour pushes slowly across the pixels.
     let tower =
-        Source::new("App.B App.C App.D App.E App.F App.G", "T", |t| if t < 1.0 { 100.0 } else { 0.0 }, |t, _| t);
-    let sources = vec![
-        Source::new("App.A", "T", |_| 3000.0, |t, _| t),
+        Allocator::new("App.B App.C App.D App.E App.F App.G", "T", |t| if t < 1.0 { 100.0 } else { 0.0 }, |t, _| t);
+    let allocators = vec![
+        Allocator::new("App.A", "T", |_| 3000.0, |t, _| t),
         tower,
-        Source::new("App.Z", "T", |t| 200.0 * t, |t, _| t),
+        Allocator::new("App.Z", "T", |t| 200.0 * t, |t, _| t),
     ];
     let view = View { width: crate::scene::Width::Total, reduced_motion: true, ..View::default() };
     let scene = Scene::new(
-        Simulation { sources, seconds: 16, ..Simulation::default() }.events().into_iter().collect(),
+        Simulation { allocators, seconds: 16, ..Simulation::default() }.events().into_iter().collect(),
         view,
         Stage::new(SIZE, 1.0),
     );

@@ -1,12 +1,19 @@
 use super::*;
-use crate::event::simulation::{Simulation, Source, WEIGHT};
+use crate::event::simulation::{Allocator, Simulation, WEIGHT};
 use crate::event::{SECOND, seconds};
 
 fn program() -> Simulation {
     let rare = (0..60).map(|path| {
-        Source::new(&format!("App.Job{} App.Step{path}", path % 7), "App.Item", |_| 0.2, |t, rng| t + 5.0 * rng.f64())
+        Allocator::new(
+            &format!("App.Job{} App.Step{path}", path % 7),
+            "App.Item",
+            |_| 0.2,
+            |t, rng| t + 5.0 * rng.f64(),
+        )
     });
-    Simulation { seconds: 24, full_every: 2, named_after: 3, ..Simulation::default() }.with([Source::leak()]).with(rare)
+    Simulation { seconds: 24, full_every: 2, named_after: 3, ..Simulation::default() }
+        .with([Allocator::leak()])
+        .with(rare)
 }
 
 fn scene_of(history: History, view: View) -> Scene {
@@ -92,12 +99,12 @@ fn bars_nest_keep_their_order_and_move_in_small_steps() {
 
 #[test]
 fn width_is_the_share_of_pressure_and_heat_decays() {
-    let sources = vec![
-        Source::new("App.Most", "A", |_| 300.0, |t, _| t),
-        Source::new("App.Some", "B", |t| if t < 12.0 { 100.0 } else { 0.0 }, |t, _| t),
+    let allocators = vec![
+        Allocator::new("App.Most", "A", |_| 300.0, |t, _| t),
+        Allocator::new("App.Some", "B", |t| if t < 12.0 { 100.0 } else { 0.0 }, |t, _| t),
     ];
     let mut scene =
-        scene_of(Simulation { sources, ..Simulation::default() }.events().into_iter().collect(), View::default());
+        scene_of(Simulation { allocators, ..Simulation::default() }.events().into_iter().collect(), View::default());
     let mut some_at = |time: u64| {
         scene.seek(Tick::showing(time * SECOND));
         bar(&scene, "App.Some").map(|bar| (bar.poses[1], f64::from(scene.model.pressure(bar.node))))
@@ -111,10 +118,12 @@ fn width_is_the_share_of_pressure_and_heat_decays() {
 
 #[test]
 fn a_ridge_falls_when_the_sweep_reaches_it_and_only_by_what_died() {
-    let sources =
-        vec![Source::new("App.Left", "A", |_| 100.0, |t, _| t), Source::new("App.Right", "B", |_| 100.0, |t, _| t)];
+    let allocators = vec![
+        Allocator::new("App.Left", "A", |_| 100.0, |t, _| t),
+        Allocator::new("App.Right", "B", |_| 100.0, |t, _| t),
+    ];
     let mut scene =
-        scene_of(Simulation { sources, ..Simulation::default() }.events().into_iter().collect(), View::default());
+        scene_of(Simulation { allocators, ..Simulation::default() }.events().into_iter().collect(), View::default());
     // The sweep of 10.0 s is half way across. The left ridge holds what came since, and the right one what came before too.
     scene.seek(Tick::showing(10 * SECOND + sweeps::CROSSING / 2));
     let samples = |name| (f64::from(bar(&scene, name).unwrap().ridge_bytes[0]) / WEIGHT).round();
@@ -123,8 +132,12 @@ fn a_ridge_falls_when_the_sweep_reaches_it_and_only_by_what_died() {
 
 #[test]
 fn a_leak_that_has_stopped_stays_in_sight_and_is_marked() {
-    let leak =
-        Source::new("System.Thread.Run App.Once", "Kept", |t| if t < 5.0 { 10.0 } else { 0.0 }, |_, _| f64::INFINITY);
+    let leak = Allocator::new(
+        "System.Thread.Run App.Once",
+        "Kept",
+        |t| if t < 5.0 { 10.0 } else { 0.0 },
+        |_, _| f64::INFINITY,
+    );
     let mut scene = scene_of(Simulation::default().with([leak]).events().into_iter().collect(), View::default());
     scene.seek(scene.last_tick());
     let kept = bar(&scene, "Kept").unwrap();

@@ -5,6 +5,7 @@ mod blame;
 mod exports;
 mod files;
 mod gates;
+mod imports;
 mod launch;
 mod leaks;
 mod limits;

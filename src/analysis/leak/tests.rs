@@ -1,5 +1,5 @@
 use super::*;
-use crate::event::simulation::{Simulation, Source, WEIGHT};
+use crate::event::simulation::{Allocator, Simulation, WEIGHT};
 use crate::event::{End, Ending, Event, Fates, Footprint};
 
 const FOR_GOOD: fn(f64, &mut fastrand::Rng) -> f64 = |_, _| f64::INFINITY;
@@ -18,14 +18,14 @@ fn variations(make: impl Fn() -> Simulation) -> impl Iterator<Item = Simulation>
 
 fn steady_garbage() -> Simulation {
     Simulation {
-        sources: vec![Source::new("App.Serve", "System.String", |_| 300.0, |t, _| t)],
+        allocators: vec![Allocator::new("App.Serve", "System.String", |_| 300.0, |t, _| t)],
         ..Simulation::default()
     }
 }
 
 #[test]
 fn a_leak_of_one_percent_is_named_with_its_rate() {
-    for simulation in variations(|| steady_garbage().with([Source::leak()])) {
+    for simulation in variations(|| steady_garbage().with([Allocator::leak()])) {
         let (verdict, first) = judge(&simulation);
         assert_eq!(first.as_deref(), Some("byte[] from App.Remember"), "{}", verdict.reason);
         assert!((verdict.suspects[0].bytes_per_s / (4.0 * WEIGHT) - 1.0).abs() < 0.3);
@@ -34,10 +34,10 @@ fn a_leak_of_one_percent_is_named_with_its_rate() {
 
 #[test]
 fn a_leak_is_named_among_batches_that_swamp_the_floor() {
-    let batches = || Source::new("App.Batch", "App.Row", |_| 40.0, |t, _| (t / 4.0).ceil() * 4.0);
+    let batches = || Allocator::new("App.Batch", "App.Row", |_| 40.0, |t, _| (t / 4.0).ceil() * 4.0);
     for seed in 0..6 {
         let (verdict, first) =
-            judge(&Simulation { seed, full_every: 1, ..Simulation::default().with([Source::leak(), batches()]) });
+            judge(&Simulation { seed, full_every: 1, ..Simulation::default().with([Allocator::leak(), batches()]) });
         assert_eq!(
             (first.as_deref(), verdict.suspects.len()),
             (Some("byte[] from App.Remember"), 1),
@@ -50,7 +50,7 @@ fn a_leak_is_named_among_batches_that_swamp_the_floor() {
 #[test]
 fn a_leak_spread_over_callers_or_methods_is_one_suspect() {
     let spread = |name: fn(u32) -> String| {
-        (0..40).map(move |path| Source::new(&name(path), "System.Byte[]", |_| 0.15, FOR_GOOD))
+        (0..40).map(move |path| Allocator::new(&name(path), "System.Byte[]", |_| 0.15, FOR_GOOD))
     };
     for name in
         [|path| format!("App.Caller{path} App.Remember"), |path| format!("App.Method{path}")] as [fn(u32) -> String; 2]
@@ -62,9 +62,10 @@ fn a_leak_spread_over_callers_or_methods_is_one_suspect() {
 
 #[test]
 fn a_queue_that_falls_behind_and_a_leak_that_starts_late_are_named() {
-    let (_, first) = judge(&steady_garbage().with([Source::new("App.Enqueue", "App.Job", |_| 20.0, |t, _| t / 0.75)]));
+    let (_, first) =
+        judge(&steady_garbage().with([Allocator::new("App.Enqueue", "App.Job", |_| 20.0, |t, _| t / 0.75)]));
     assert_eq!(first.as_deref(), Some("Job from App.Enqueue"));
-    let late = Source::new("App.Late", "App.Job", |t| if t > 28.0 { 6.0 } else { 0.0 }, FOR_GOOD);
+    let late = Allocator::new("App.Late", "App.Job", |t| if t > 28.0 { 6.0 } else { 0.0 }, FOR_GOOD);
     assert_eq!(
         judge(&Simulation { seconds: 60, ..steady_garbage().with([late]) }).1.as_deref(),
         Some("Job from App.Late")
@@ -73,7 +74,7 @@ fn a_queue_that_falls_behind_and_a_leak_that_starts_late_are_named() {
 
 #[test]
 fn look_alikes_are_not_growing() {
-    let one = |rate, until| steady_garbage().with([Source::new("App.Keep", "System.Byte[]", rate, until)]);
+    let one = |rate, until| steady_garbage().with([Allocator::new("App.Keep", "System.Byte[]", rate, until)]);
     let cases: [(&str, &dyn Fn() -> Simulation); 7] = [
         ("garbage", &Simulation::default),
         ("a cache that fills", &|| one(|t| if t < 22.0 { 10.0 } else { 0.0 }, FOR_GOOD)),
@@ -105,16 +106,16 @@ fn steady_states_its_limit_and_what_predates_the_attach() {
 
 #[test]
 fn too_few_collections_are_inconclusive_and_no_survivors_leave_the_floor() {
-    let (verdict, _) = judge(&Simulation { full_every: 14, ..steady_garbage().with([Source::leak()]) });
+    let (verdict, _) = judge(&Simulation { full_every: 14, ..steady_garbage().with([Allocator::leak()]) });
     assert!(verdict.finding == Finding::Inconclusive && verdict.needs_collections);
-    let (verdict, first) = judge(&Simulation { followed: false, ..steady_garbage().with([Source::leak()]) });
+    let (verdict, first) = judge(&Simulation { followed: false, ..steady_garbage().with([Allocator::leak()]) });
     assert!(verdict.finding == Finding::Growing && first.is_none() && verdict.reason.contains("survivors are off"));
 }
 
 #[test]
 fn evidence_from_before_a_loss_still_counts() {
     let mut history = History::default();
-    for event in steady_garbage().with([Source::leak()]).events() {
+    for event in steady_garbage().with([Allocator::leak()]).events() {
         if event == Event::Clock(25 * SECOND) {
             let unknown = (0..history.lives.len() as u64).map(crate::event::SampleId).collect();
             history.extend([Event::Fates(Fates {
@@ -136,7 +137,7 @@ fn evidence_from_before_a_loss_still_counts() {
 
 #[test]
 fn the_reveal_is_when_the_verdict_turns_for_good() {
-    let history = History::from_iter(steady_garbage().with([Source::leak()]).events());
+    let history = History::from_iter(steady_garbage().with([Allocator::leak()]).events());
     let time = reveal(&history).unwrap();
     assert!(!verdict(&history, time).suspects.is_empty() && verdict(&history, time - 3 * SECOND).suspects.is_empty());
     assert_eq!(reveal(&History::from_iter(steady_garbage().events())), None);

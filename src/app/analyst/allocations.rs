@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use egui::Ui;
 
+use super::figures::Kept;
 use super::parts::{self, within};
-use super::study::Kept;
 use super::table::{Cell, Column, ERROR, List, SAMPLES, SHARE, SURVIVING, Touch};
 use super::tree::Tree;
-use super::{Desk, Wish};
+use super::{TabContext, TabRequest};
 use crate::analysis::calls::{Calls, ROOT};
 use crate::analysis::format;
 use crate::analysis::tables::{Shape, TypeRow};
@@ -37,8 +37,9 @@ pub struct Allocations {
 }
 
 impl Allocations {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let (history, selection, rows) = (desk.history, &desk.study.selection, &desk.study.tables(desk.history).types);
+    pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
+        let (history, selection, rows) =
+            (context.history, &context.figures.selection, &context.figures.tables(context.history).types);
         let cell = |row: usize, column| {
             let TypeRow { name, counts, .. } = &rows[row];
             match column {
@@ -53,43 +54,48 @@ impl Allocations {
             }
         };
         let selected = self.list.find(self.selected.as_deref(), rows.len(), |row| &rows[row].name);
-        let state = (desk.study.version, rows.len(), selected);
-        if let Some((row, touch)) = within(ui, "types", desk.main, |ui| self.list.show(ui, desk, &COLUMNS, state, cell))
+        let state = (context.figures.version, rows.len(), selected);
+        if let Some((row, touch)) =
+            within(ui, "types", context.main, |ui| self.list.show(ui, context, &COLUMNS, state, cell))
         {
             self.selected = Some(rows[row].name.clone());
-            desk.wishes.push(if touch == Touch::Open { Wish::OnlyType(rows[row].id) } else { Wish::CloseSource });
+            context.requests.push(if touch == Touch::Open {
+                TabRequest::OnlyType(rows[row].id)
+            } else {
+                TabRequest::CloseSource
+            });
         }
-        if let Some((side, row)) = desk.side.zip(selected) {
-            within(ui, "type", side, |ui| self.details(ui, desk, &rows[row]));
+        if let Some((side, row)) = context.side.zip(selected) {
+            within(ui, "type", side, |ui| self.details(ui, context, &rows[row]));
         }
     }
 
-    fn details(&mut self, ui: &mut Ui, desk: &mut Desk, row: &TypeRow) {
-        let calls = self.calls.get(desk.study.version, || desk.study.calls(true));
-        let root = *self.root.get((desk.study.version, row.name.clone()), || calls.find(ROOT, [&*row.name]));
+    fn details(&mut self, ui: &mut Ui, context: &mut TabContext, row: &TypeRow) {
+        let calls = self.calls.get(context.figures.version, || context.figures.calls(true));
+        let root = *self.root.get((context.figures.version, row.name.clone()), || calls.find(ROOT, [&*row.name]));
         if self.traced.first() != Some(&row.name) {
             self.backtrace.expand_hot_path(calls, root);
             (self.traced, self.backtrace.table.deaf, self.list.table.seek) = (vec![row.name.clone()], true, true);
         }
         let node = calls.find(root, self.traced[1..].iter().map(|name| &**name));
         parts::title(ui, &parts::type_name(&row.name));
-        let chains = desk.history.retention.iter().flat_map(|snapshot| &snapshot.chains);
+        let chains = context.history.retention.iter().flat_map(|snapshot| &snapshot.chains);
         let of_type = chains.filter(|chain| chain.links.last().is_some_and(|link| link.name == row.name));
         if let Some(chain) = of_type.max_by_key(|chain| (chain.samples.len(), chain.usual)) {
             parts::held_by(ui, &chain.links);
         }
         ui.horizontal_wrapped(|ui| {
-            parts::stack_buttons(ui, desk, calls, node);
-            desk.wishes.extend(
+            parts::stack_buttons(ui, context, calls, node);
+            context.requests.extend(
                 ui.button("Only this type")
                     .on_hover_text("Filter every tab (Enter)")
                     .clicked()
-                    .then_some(Wish::OnlyType(row.id)),
+                    .then_some(TabRequest::OnlyType(row.id)),
             );
         });
         parts::heading(ui, "BACKTRACE, INNERMOST FIRST");
         if root != ROOT
-            && let Some(node) = self.backtrace.show(ui, desk, calls, root, node)
+            && let Some(node) = self.backtrace.show(ui, context, calls, root, node)
         {
             self.traced = parts::names_to(calls, node);
         }

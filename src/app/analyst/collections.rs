@@ -2,10 +2,10 @@
 
 use egui::{RichText, Ui};
 
+use super::figures::Kept;
 use super::parts::{self, within};
-use super::study::Kept;
 use super::table::{Cell, Column, List};
-use super::{Desk, Wish};
+use super::{TabContext, TabRequest};
 use crate::analysis::collections::{self, Outcome};
 use crate::analysis::format;
 use crate::analysis::summary::Summary;
@@ -38,9 +38,9 @@ fn kind(collection: &Collection) -> String {
 }
 
 impl Collections {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let history = desk.history;
-        let indexes = Summary::new(history, desk.study.filter.span.clone()).collection_indexes();
+    pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
+        let history = context.history;
+        let indexes = Summary::new(history, context.figures.filter.span.clone()).collection_indexes();
         let rows = &history.collections[indexes.clone()];
         let cell = |row: usize, column| match (&rows[row], column) {
             (gc, 0) => Cell::Text(kind(gc), GENERATIONS[usize::from(gc.generation)]),
@@ -55,19 +55,19 @@ impl Collections {
         };
         let selected = rows.iter().position(|gc| self.selected.is_none_or(|number| number == gc.number));
         // The count is part of the version, since a live session's oldest collections can go at any time.
-        let state = (desk.study.version << 32 | rows.len() as u64, rows.len(), selected);
+        let state = (context.figures.version << 32 | rows.len() as u64, rows.len(), selected);
         if let Some((row, _)) =
-            within(ui, "collections", desk.main, |ui| self.list.show(ui, desk, &COLUMNS, state, cell))
+            within(ui, "collections", context.main, |ui| self.list.show(ui, context, &COLUMNS, state, cell))
         {
             self.selected = Some(rows[row].number);
         }
-        if let Some((side, row)) = desk.side.zip(selected) {
-            within(ui, "collection", side, |ui| self.details(ui, desk, indexes.start + row));
+        if let Some((side, row)) = context.side.zip(selected) {
+            within(ui, "collection", side, |ui| self.details(ui, context, indexes.start + row));
         }
     }
 
-    fn details(&mut self, ui: &mut Ui, desk: &mut Desk, index: usize) {
-        let (history, gc) = (desk.history, &desk.history.collections[index]);
+    fn details(&mut self, ui: &mut Ui, context: &mut TabContext, index: usize) {
+        let (history, gc) = (context.history, &context.history.collections[index]);
         ui.label(RichText::new(format!("Collection {}: {}", gc.number, kind(gc))).font(code(14.0)));
         let added = if gc.added_pause > 0 {
             format!(", {} of it to report survivors", format::span(gc.added_pause))
@@ -84,12 +84,12 @@ impl Collections {
             );
         }
         if ui.button("What led up to it").on_hover_text("Choose the range since the collection before").clicked() {
-            desk.wishes.push(Wish::Range([
+            context.requests.push(TabRequest::Range([
                 index.checked_sub(1).map_or(history.start, |before| history.collections[before].end),
                 gc.end,
             ]));
         }
-        let (version, outcome) = self.outcome.get((desk.study.version, index), || {
+        let (version, outcome) = self.outcome.get((context.figures.version, index), || {
             self.surveys += 1;
             (self.surveys, collections::outcome(history, index))
         });
@@ -114,9 +114,9 @@ impl Collections {
             let columns = [(title, 0.0, "Click one to go to it"), (history.basis(), 90.0, "Bytes")];
             list.table.deaf = true;
             let touched = within(ui, title, half.shrink2(egui::vec2(0.0, 3.0)), |ui| {
-                list.show(ui, desk, &columns, (*version, types.len(), None), cell)
+                list.show(ui, context, &columns, (*version, types.len(), None), cell)
             });
-            desk.wishes.extend(touched.map(|(row, _)| Wish::Type(name(row).clone())));
+            context.requests.extend(touched.map(|(row, _)| TabRequest::Type(name(row).clone())));
         }
     }
 }

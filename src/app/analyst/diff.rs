@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use egui::{Color32, ComboBox, RichText, Ui};
 
+use super::figures::{Kept, Known};
 use super::flame::Flame;
 use super::parts::{self, within};
-use super::study::{Kept, Known};
 use super::table::{Cell, Column, List};
-use super::{Desk, Wish};
+use super::{TabContext, TabRequest};
 use crate::analysis::calls::{Call, Calls, ROOT};
 use crate::analysis::diff::{Basis, Change, Diff, Side};
 use crate::analysis::format;
@@ -56,24 +56,24 @@ impl DiffTab {
         Self { baseline: Some(baseline), ..Self::default() }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk, fold: bool) {
-        within(ui, "diff", desk.main, |ui| {
-            ui.horizontal_wrapped(|ui| self.choices(ui, desk));
+    pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext, fold: bool) {
+        within(ui, "diff", context.main, |ui| {
+            ui.horizontal_wrapped(|ui| self.choices(ui, context));
             let Some(baseline) = &self.baseline else {
                 return parts::hint(
                     ui,
                     "Drag a range in the lanes and make it the baseline, then drag another. Or open or drop a recording of the program as it was before.",
                 );
             };
-            let (history, version) = (desk.history, desk.study.version + self.changes);
+            let (history, version) = (context.history, context.figures.version + self.changes);
             let before = baseline.other.as_deref().unwrap_or(history);
             let (diff, calls) = self.diff.get(version, || {
                 // The sides are of the history as it is now, which can be ahead of the other tabs' figures.
                 let paths = self.paths.get((Known::of(history), fold), || Paths::new(&[before, history], fold).into());
                 let filter = Filter {
                     metric: Default::default(),
-                    thread: desk.study.filter.thread.filter(|_| baseline.other.is_none()),
-                    ..desk.study.filter.clone()
+                    thread: context.figures.filter.thread.filter(|_| baseline.other.is_none()),
+                    ..context.figures.filter.clone()
                 };
                 let diff = Diff::new(
                     Side::new(before, &for_baseline(&filter, history, baseline)),
@@ -113,23 +113,25 @@ impl DiffTab {
             };
             let focus = calls.find(ROOT, self.zoom.iter().map(|name| &**name));
             if let Some(node) =
-                self.flame.show(ui, desk.search, (calls, version + desk.search.version, focus), &style, tip)
+                self.flame.show(ui, context.search, (calls, version + context.search.version, focus), &style, tip)
             {
                 self.zoom = parts::names_to(calls, node);
             }
-            if let Some(side) = desk.side {
+            if let Some(side) = context.side {
                 let mut ui = ui.new_child(egui::UiBuilder::new().id_salt("changes").max_rect(side));
                 ui.set_clip_rect(side.expand(2.0));
-                self.changes += changes(&mut ui, desk, diff, &mut self.list, &mut self.by_type, version);
+                self.changes += changes(&mut ui, context, diff, &mut self.list, &mut self.by_type, version);
             }
         });
     }
 
-    fn choices(&mut self, ui: &mut Ui, desk: &mut Desk) {
+    fn choices(&mut self, ui: &mut Ui, context: &mut TabContext) {
         if ui.button("Make this range the baseline").clicked() {
-            *self = Self::against(Baseline { other: None, span: desk.study.filter.span.clone(), basis: None });
+            *self = Self::against(Baseline { other: None, span: context.figures.filter.span.clone(), basis: None });
         }
-        desk.wishes.extend(ui.button("Open a baseline…").clicked().then_some(Wish::Action(Action::OpenFile)));
+        context
+            .requests
+            .extend(ui.button("Open a baseline…").clicked().then_some(TabRequest::Action(Action::OpenFile)));
         let Some(Baseline { other, span, basis }) = &mut self.baseline else { return };
         let (was, title) = (*basis, |basis: Option<Basis>| basis.map_or("as fits", Basis::meaning));
         ComboBox::from_id_salt("basis").selected_text(format!("Compare {}", title(*basis))).show_ui(ui, |ui| {
@@ -155,7 +157,14 @@ fn verdict(ui: &mut Ui, diff: &Diff) {
 }
 
 /// Gives 1 if the user has switched tables.
-fn changes(ui: &mut Ui, desk: &mut Desk, diff: &Diff, list: &mut List, by_type: &mut bool, version: u64) -> u64 {
+fn changes(
+    ui: &mut Ui,
+    context: &mut TabContext,
+    diff: &Diff,
+    list: &mut List,
+    by_type: &mut bool,
+    version: u64,
+) -> u64 {
     const COLUMNS: [Column; 5] = [
         ("name", 0.0, "A function's bytes are those that it allocates itself or through the framework"),
         ("change", 124.0, "With its interval, in percent of before. Grey is within the noise"),
@@ -180,8 +189,10 @@ fn changes(ui: &mut Ui, desk: &mut Desk, diff: &Diff, list: &mut List, by_type: 
         (row, 3) => Cell::Figure(Some(row.change.after), format),
         (row, _) => Cell::count(Some(row.change.samples.iter().sum::<u64>() as f64)),
     };
-    let touched = list.show(ui, desk, &COLUMNS, (version, rows.len(), None), cell);
-    desk.wishes
-        .extend(touched.map(|(row, _)| if was { Wish::Type } else { Wish::Function }(rows[row].name.as_str().into())));
+    let touched = list.show(ui, context, &COLUMNS, (version, rows.len(), None), cell);
+    context.requests.extend(
+        touched
+            .map(|(row, _)| if was { TabRequest::Type } else { TabRequest::Function }(rows[row].name.as_str().into())),
+    );
     u64::from(was != *by_type)
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use egui::{Color32, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
-use super::Desk;
+use super::TabContext;
+use super::figures::Kept;
 use super::parts::{self, within};
 use super::search::Search;
-use super::study::Kept;
 use crate::analysis::calls::{Call, Calls, ROOT};
 use crate::analysis::paths::{Name, Role};
 use crate::render::hud::theme::{self, INK, code};
@@ -156,11 +156,11 @@ impl FlameTab {
         if self.inverted { &mut self.inverted_zoom } else { selected }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let (inverted, zoom) = (self.inverted, self.zoom(desk.selected).clone());
-        let calls = self.calls.get((desk.study.version, inverted), || desk.study.calls(inverted));
+    pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
+        let (inverted, zoom) = (self.inverted, self.zoom(context.selected).clone());
+        let calls = self.calls.get((context.figures.version, inverted), || context.figures.calls(inverted));
         let focus = calls.find(ROOT, zoom.iter().map(|name| &**name));
-        let clicked = within(ui, "flame", desk.main, |ui| {
+        let clicked = within(ui, "flame", context.main, |ui| {
             ui.horizontal(|ui| {
                 let button = ui
                     .add(egui::Button::new("Inverted").selected(inverted).sense(Sense::CLICK))
@@ -171,20 +171,20 @@ impl FlameTab {
                 }
                 ui.label(egui::RichText::new("Click a bar to zoom, Esc to go back.").color(theme::FAINT));
             });
-            let tip = |ui: &mut Ui, call: &Call| parts::facts(ui, desk, &call.counts);
+            let tip = |ui: &mut Ui, call: &Call| parts::facts(ui, context, &call.counts);
             self.flames[usize::from(inverted)].show(
                 ui,
-                desk.search,
-                (calls, desk.study.version + desk.search.version, focus),
+                context.search,
+                (calls, context.figures.version + context.search.version, focus),
                 &by_role,
                 tip,
             )
         });
-        if let Some(side) = desk.side {
-            parts::details(ui, desk, side, calls, focus);
+        if let Some(side) = context.side {
+            parts::details(ui, context, side, calls, focus);
         }
         if let Some(names) = clicked.map(|node| parts::names_to(calls, node)) {
-            *self.zoom(desk.selected) = names;
+            *self.zoom(context.selected) = names;
         }
     }
 }

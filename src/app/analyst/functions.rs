@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use egui::{ComboBox, Ui};
 
+use super::figures::Kept;
 use super::parts::{self, within};
-use super::study::Kept;
 use super::table::{Cell, Column, ERROR, List, SAMPLES, SHARE, SURVIVING, Touch};
-use super::{Desk, Wish};
+use super::{TabContext, TabRequest};
 use crate::analysis::function::{self, Surroundings};
 use crate::analysis::groups::{self, Group, UNKNOWN_MODULE};
 use crate::analysis::paths::{Name, Role};
@@ -67,9 +67,9 @@ fn figure(selection: &Selection, [own, total]: [&Counts; 2], column: usize) -> C
 }
 
 impl Functions {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let (all, before) = (&desk.study.tables(desk.history).functions, self.scope.clone());
-        let selected = within(ui, "functions", desk.main, |ui| {
+    pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
+        let (all, before) = (&context.figures.tables(context.history).functions, self.scope.clone());
+        let selected = within(ui, "functions", context.main, |ui| {
             let title = |scope: &Scope| match scope {
                 Scope::All => "All functions".into(),
                 Scope::Own => "With source".into(),
@@ -82,11 +82,11 @@ impl Functions {
                     .for_each(|scope| _ = ui.selectable_value(&mut self.scope, scope.clone(), title(&scope)));
             });
             self.changes += u64::from(before != self.scope);
-            if self.scope == Scope::Modules { self.modules(ui, desk) } else { self.functions(ui, desk, all) }
+            if self.scope == Scope::Modules { self.modules(ui, context) } else { self.functions(ui, context, all) }
         });
-        match desk.side.zip(selected) {
-            Some((side, row)) => within(ui, "function", side, |ui| self.details(ui, desk, &all[row])),
-            None => desk.side.into_iter().for_each(|side| {
+        match context.side.zip(selected) {
+            Some((side, row)) => within(ui, "function", side, |ui| self.details(ui, context, &all[row])),
+            None => context.side.into_iter().for_each(|side| {
                 within(ui, "function", side, |ui| {
                     parts::hint(ui, "Select a function for its types, callers and callees.")
                 })
@@ -95,15 +95,15 @@ impl Functions {
     }
 
     /// No function is selected while the modules are listed.
-    fn modules(&mut self, ui: &mut Ui, desk: &mut Desk) -> Option<usize> {
-        let selection = &desk.study.selection;
-        let rows = self.modules.get(desk.study.version, || groups::modules(desk.history, selection));
+    fn modules(&mut self, ui: &mut Ui, context: &mut TabContext) -> Option<usize> {
+        let selection = &context.figures.selection;
+        let rows = self.modules.get(context.figures.version, || groups::modules(context.history, selection));
         let cell = |row: usize, column| match column {
             0 => Cell::Text(names::printable(&rows[row].name), SOFT),
             _ => figure(selection, [&rows[row].own, &rows[row].total], column),
         };
         if let Some((row, _)) =
-            self.lists[1].show(ui, desk, &MODULE_COLUMNS, (desk.study.version, rows.len(), None), cell)
+            self.lists[1].show(ui, context, &MODULE_COLUMNS, (context.figures.version, rows.len(), None), cell)
         {
             (self.scope, self.selected, self.changes) =
                 (Scope::Module(rows[row].name.as_str().into()), None, self.changes + 1);
@@ -111,15 +111,15 @@ impl Functions {
         None
     }
 
-    fn functions(&mut self, ui: &mut Ui, desk: &mut Desk, all: &[FunctionRow]) -> Option<usize> {
+    fn functions(&mut self, ui: &mut Ui, context: &mut TabContext, all: &[FunctionRow]) -> Option<usize> {
         let in_scope = |row: &FunctionRow| match &self.scope {
             Scope::Module(name) => row.module.as_deref().unwrap_or(UNKNOWN_MODULE) == &**name,
             scope => *scope != Scope::Own || row.source.is_some(),
         };
-        let rows = self.rows.get((desk.study.version, self.scope.clone()), || {
+        let rows = self.rows.get((context.figures.version, self.scope.clone()), || {
             (0..all.len()).filter(|&row| in_scope(&all[row])).collect()
         });
-        let selection = &desk.study.selection;
+        let selection = &context.figures.selection;
         let cell = |row: usize, column| match (&all[rows[row]], column) {
             // Its own bytes include those of the frames with no name above it, as a folded bar's do.
             (row, 0) if row.unnamed_share().is_some() => {
@@ -136,27 +136,28 @@ impl Functions {
         let place = list.find(wanted, rows.len(), |place| &all[rows[place]].method.name);
         let selected = place.map(|place| rows[place]);
         let selected = selected.or_else(|| list.find(wanted, all.len(), |row| &all[row].method.name));
-        let wishes = desk.wishes.len();
+        let requests = context.requests.len();
         if let Some((row, touch)) =
-            self.lists[0].show(ui, desk, &COLUMNS, (desk.study.version + self.changes, rows.len(), place), cell)
+            self.lists[0].show(ui, context, &COLUMNS, (context.figures.version + self.changes, rows.len(), place), cell)
         {
             let row = &all[rows[row]];
             self.selected = Some(row.method.name.clone());
-            let wish = row.source.clone().filter(|_| touch == Touch::Open).map_or(Wish::CloseSource, Wish::Source);
-            desk.wishes.insert(wishes, wish);
+            let request =
+                row.source.clone().filter(|_| touch == Touch::Open).map_or(TabRequest::CloseSource, TabRequest::Source);
+            context.requests.insert(requests, request);
         }
         selected
     }
 
-    fn details(&mut self, ui: &mut Ui, desk: &mut Desk, row: &FunctionRow) {
-        let (history, selection, name) = (desk.history, &desk.study.selection, &row.method.name);
-        let (version, near) = self.near.get((desk.study.version, name.clone()), || {
+    fn details(&mut self, ui: &mut Ui, context: &mut TabContext, row: &FunctionRow) {
+        let (history, selection, name) = (context.history, &context.figures.selection, &row.method.name);
+        let (version, near) = self.near.get((context.figures.version, name.clone()), || {
             (self.surveys, self.lists[0].table.seek) = (self.surveys + 1, history.ending.is_some());
             (self.surveys, function::surroundings(history, selection, name))
         });
         parts::title(ui, &parts::method_name(name));
         ui.horizontal_wrapped(|ui| {
-            parts::source_link(ui, desk, row.source.clone());
+            parts::source_link(ui, context, row.source.clone());
             parts::hint(ui, &parts::clipped(row.module.as_deref().unwrap_or(UNKNOWN_MODULE)));
         });
         if let Some(share) = row.unnamed_share() {
@@ -183,11 +184,11 @@ impl Functions {
                 (&mut self.near_lists[part], [(title, 0.0, "Click one to go to it"), TOTAL, SHARE, ERROR, SAMPLES]);
             list.table.deaf = true;
             let touched = within(ui, title, rest.with_min_y(top).with_max_y(top + height), |ui| {
-                list.show(ui, desk, &columns, (*version, lengths[part], None), cell)
+                list.show(ui, context, &columns, (*version, lengths[part], None), cell)
             });
-            desk.wishes.extend(
-                touched.map(|(row, _)| if part == 0 { Wish::Type } else { Wish::Function }(entry(part, row).0.raw)),
-            );
+            context.requests.extend(touched.map(
+                |(row, _)| if part == 0 { TabRequest::Type } else { TabRequest::Function }(entry(part, row).0.raw),
+            ));
             top += height + 4.0;
         }
     }

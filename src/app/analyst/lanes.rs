@@ -2,7 +2,7 @@
 
 use egui::{Align2, Color32, Mesh, Painter, Rangef, Rect, Sense, Ui, pos2, vec2};
 
-use super::study::{Kept, Known};
+use super::figures::{Kept, Known};
 use crate::analysis::format;
 use crate::analysis::lanes::{self, Column};
 use crate::app::player::Player;

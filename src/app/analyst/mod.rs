@@ -3,6 +3,7 @@
 mod allocations;
 mod collections;
 mod diff;
+mod figures;
 mod filters;
 mod flame;
 mod functions;
@@ -10,7 +11,6 @@ mod lanes;
 mod parts;
 mod search;
 mod source;
-mod study;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -20,10 +20,10 @@ use std::sync::Arc;
 
 use egui::{Align, Color32, Layout, Rect, RichText, Sense, Ui, vec2};
 
+use self::figures::Figures;
 use self::parts::within;
 use self::search::Search;
-use self::source::Source;
-use self::study::Study;
+use self::source::SourcePane;
 use super::keys::Action;
 use super::player::Player;
 use super::{Baseline, controls};
@@ -61,7 +61,7 @@ impl Tab {
 }
 
 /// What a tab asks for that is not its own to do.
-enum Wish {
+enum TabRequest {
     Source(SourceLine),
     CloseSource,
     OnlyType(TypeId),
@@ -72,15 +72,15 @@ enum Wish {
 }
 
 /// What a tab works with.
-struct Desk<'a> {
+struct TabContext<'a> {
     history: &'a History,
-    study: &'a Study,
+    figures: &'a Figures,
     /// At the moment in the picture.
     verdict: &'a Verdict,
     search: &'a Search,
     /// The names on the selected path, outermost first.
     selected: &'a mut Vec<Arc<str>>,
-    wishes: Vec<Wish>,
+    requests: Vec<TabRequest>,
     main: Rect,
     /// For details, unless the source pane has it.
     side: Option<Rect>,
@@ -90,9 +90,9 @@ struct Desk<'a> {
 pub struct Analyst {
     pub tab: Tab,
     filters: filters::Filters,
-    study: Study,
+    figures: Figures,
     selected: Vec<Arc<str>>,
-    source: Option<Source>,
+    source: Option<SourcePane>,
     lanes: lanes::Lanes,
     flame: flame::FlameTab,
     allocations: allocations::Allocations,
@@ -148,37 +148,37 @@ impl Analyst {
             if split.is_some() { side.with_min_x(side.left() + 12.0) } else { side.with_min_y(side.top() + 8.0) };
         ui.painter().rect_filled(side, 6.0, theme::PANEL);
         let (time, history, side) = (player.time(), &player.scene.model.history, side.shrink(12.0));
-        let mut desk = Desk {
+        let mut context = TabContext {
             history,
-            study: &self.study,
+            figures: &self.figures,
             verdict: player.scene.director.verdict(history, time),
             search: &self.filters.search,
             selected: &mut self.selected,
-            wishes: Vec::new(),
+            requests: Vec::new(),
             main,
             side: self.source.is_none().then_some(side),
         };
         match self.tab {
-            Tab::Flame => self.flame.show(ui, &mut desk),
-            Tab::Allocations => self.allocations.show(ui, &mut desk),
-            Tab::Functions => self.functions.show(ui, &mut desk),
-            Tab::Tree => self.tree.show(ui, &mut desk),
-            Tab::Collections => self.collections.show(ui, &mut desk),
-            Tab::Diff => self.diff.show(ui, &mut desk, view.fold),
+            Tab::Flame => self.flame.show(ui, &mut context),
+            Tab::Allocations => self.allocations.show(ui, &mut context),
+            Tab::Functions => self.functions.show(ui, &mut context),
+            Tab::Tree => self.tree.show(ui, &mut context),
+            Tab::Collections => self.collections.show(ui, &mut context),
+            Tab::Diff => self.diff.show(ui, &mut context, view.fold),
         }
         if let Some(source) = &mut self.source {
-            within(ui, "source", side, |ui| source.show(ui, &mut desk));
+            within(ui, "source", side, |ui| source.show(ui, &mut context));
         }
-        for wish in desk.wishes {
+        for request in context.requests {
             ui.request_repaint();
-            match wish {
-                Wish::Source(line) => self.source = Some(Source::open(line)),
-                Wish::CloseSource => self.source = None,
-                Wish::OnlyType(ty) => self.filters.ty = Some(ty),
-                Wish::Type(name) => (self.allocations.selected, self.tab) = (Some(name), Tab::Allocations),
-                Wish::Function(name) => (self.functions.selected, self.tab) = (Some(name), Tab::Functions),
-                Wish::Range(range) => player.choose(Some(range)),
-                Wish::Action(action) => actions.push(action),
+            match request {
+                TabRequest::Source(line) => self.source = Some(SourcePane::open(line)),
+                TabRequest::CloseSource => self.source = None,
+                TabRequest::OnlyType(ty) => self.filters.ty = Some(ty),
+                TabRequest::Type(name) => (self.allocations.selected, self.tab) = (Some(name), Tab::Allocations),
+                TabRequest::Function(name) => (self.functions.selected, self.tab) = (Some(name), Tab::Functions),
+                TabRequest::Range(range) => player.choose(Some(range)),
+                TabRequest::Action(action) => actions.push(action),
             }
         }
     }
@@ -190,12 +190,12 @@ impl Analyst {
         self.filters.show(ui, history, player.name(), metric);
         let (ty, heap, thread) = (self.filters.ty, self.filters.heap, self.filters.thread);
         let span = view.range.map_or(history.start..time, |[from, to]| from..to);
-        if let Some(wait) = self.study.update(history, Filter { span, metric, ty, heap, thread }, view.fold) {
+        if let Some(wait) = self.figures.update(history, Filter { span, metric, ty, heap, thread }, view.fold) {
             ui.request_repaint_after(wait);
         }
         let height = (ui.max_rect().height() * 0.17).clamp(60.0, 132.0);
         let (lanes, _) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::HOVER);
-        self.lanes.show(ui, lanes, player, self.study.known);
+        self.lanes.show(ui, lanes, player, self.figures.known);
         ui.add_space(2.0);
         ui.horizontal_wrapped(|ui| self.figures(ui, player));
         ui.horizontal_wrapped(|ui| {
@@ -214,7 +214,7 @@ impl Analyst {
                     (self.tab, self.source) = (tab, None);
                 }
             }
-            if let Some(share) = self.filters.search.share(&self.study) {
+            if let Some(share) = self.filters.search.share(&self.figures) {
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                     ui.label(RichText::new(share).color(theme::RIM))
                 });
@@ -228,7 +228,7 @@ impl Analyst {
     /// What the tables add up to, and how far to trust it.
     fn figures(&self, ui: &mut Ui, player: &mut Player) {
         let (history, Filter { span, metric, .. }, all) =
-            (player.scene.history(), &self.study.filter, &self.study.selection.all);
+            (player.scene.history(), &self.figures.filter, &self.figures.selection.all);
         let basis = metric.basis(history);
         ui.label(RichText::new(format!("{} to {}", clock(span.start), clock(span.end))).font(theme::code(12.5)));
         ui.label(RichText::new(metric.format(all.bytes)).font(theme::code(12.5)).color(FLAME));
@@ -236,12 +236,12 @@ impl Analyst {
             samples if basis == "exact" => format!("exact, {}", format::counted(samples, "object")),
             samples => format!(
                 "{}, {basis}, from {}",
-                self.study.selection.margin(all).text(),
+                self.figures.selection.margin(all).text(),
                 format::counted(samples, "sample")
             ),
         };
         ui.label(RichText::new(trust).color(SOFT));
-        if let Some(gap) = &self.study.gap {
+        if let Some(gap) = &self.figures.gap {
             ui.label(RichText::new(gap).color(WARNING));
         }
         if let Some(caveat) = metric.caveat(history) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{Color32, Label, Rect, RichText, Ui, UiBuilder};
 
-use super::{Desk, Wish};
+use super::{TabContext, TabRequest};
 use crate::analysis::calls::Calls;
 pub use crate::analysis::names::clipped;
 use crate::analysis::paths::{Name, Role};
@@ -69,14 +69,14 @@ pub fn fact(ui: &mut Ui, name: &str, value: impl Into<RichText>) {
     });
 }
 
-pub fn facts(ui: &mut Ui, desk: &Desk, counts: &Counts) {
-    let (selection, metric) = (&desk.study.selection, desk.study.filter.metric);
+pub fn facts(ui: &mut Ui, context: &TabContext, counts: &Counts) {
+    let (selection, metric) = (&context.figures.selection, context.figures.filter.metric);
     let what = if metric == Metric::Cpu { "time" } else { "allocated" };
     fact(ui, what, format!("{}, {} of all", metric.format(counts.bytes), selection.share(counts)));
     let margin = selection.margin(counts);
     let samples = format!("{}, {}", format::count(counts.samples), margin.text());
     match margin.has_too_few_samples {
-        _ if metric.basis(desk.history) == "exact" => {}
+        _ if metric.basis(context.history) == "exact" => {}
         true => fact(ui, "samples", RichText::new(format!("{samples} too few to rely on")).color(WARNING)),
         false => fact(ui, "samples", samples),
     }
@@ -89,10 +89,10 @@ pub fn facts(ui: &mut Ui, desk: &Desk, counts: &Counts) {
     }
 }
 
-pub fn source_link(ui: &mut Ui, desk: &mut Desk, source: Option<SourceLine>) {
+pub fn source_link(ui: &mut Ui, context: &mut TabContext, source: Option<SourceLine>) {
     let Some(source) = source else { return };
     if ui.button(RichText::new(names::of_source(&source)).color(LINK)).on_hover_text("Go to source").clicked() {
-        desk.wishes.push(Wish::Source(source));
+        context.requests.push(TabRequest::Source(source));
     }
 }
 
@@ -120,42 +120,44 @@ pub fn stack_text(history: &History, calls: &Calls, node: usize) -> Option<Strin
     Some(lines.map(|line| names::printable(&line) + "\n").collect())
 }
 
-pub fn stack_buttons(ui: &mut Ui, desk: &mut Desk, calls: &Calls, node: usize) {
-    source_link(ui, desk, source_of(desk.history, calls, node));
+pub fn stack_buttons(ui: &mut Ui, context: &mut TabContext, calls: &Calls, node: usize) {
+    source_link(ui, context, source_of(context.history, calls, node));
     if ui.button("Copy stack").on_hover_text("The heaviest stack through here").clicked() {
-        desk.wishes.extend(stack_text(desk.history, calls, node).map(|text| Wish::Action(Action::Copy(text))));
+        context
+            .requests
+            .extend(stack_text(context.history, calls, node).map(|text| TabRequest::Action(Action::Copy(text))));
     }
 }
 
 /// All about one node of a call tree.
-pub fn details(ui: &mut Ui, desk: &mut Desk, side: Rect, calls: &Calls, node: usize) {
-    within(ui, "details", side, |ui| egui::ScrollArea::vertical().show(ui, |ui| describe(ui, desk, calls, node)));
+pub fn details(ui: &mut Ui, context: &mut TabContext, side: Rect, calls: &Calls, node: usize) {
+    within(ui, "details", side, |ui| egui::ScrollArea::vertical().show(ui, |ui| describe(ui, context, calls, node)));
 }
 
-fn describe(ui: &mut Ui, desk: &mut Desk, calls: &Calls, node: usize) {
+fn describe(ui: &mut Ui, context: &mut TabContext, calls: &Calls, node: usize) {
     match calls.name(node) {
         Some(name) => title(ui, name),
         None => _ = ui.label(RichText::new("all threads").font(code(14.0))),
     }
-    facts(ui, desk, &calls.nodes[node].counts);
+    facts(ui, context, &calls.nodes[node].counts);
     ui.add_space(6.0);
-    let Some(name) = calls.name(node) else { return verdict(ui, desk) };
+    let Some(name) = calls.name(node) else { return verdict(ui, context) };
     ui.horizontal_wrapped(|ui| {
-        stack_buttons(ui, desk, calls, node);
+        stack_buttons(ui, context, calls, node);
         match name.role {
-            Role::Type => {
-                desk.wishes.extend(ui.button("Show in Allocations").clicked().then(|| Wish::Type(name.raw.clone())))
-            }
+            Role::Type => context
+                .requests
+                .extend(ui.button("Show in Allocations").clicked().then(|| TabRequest::Type(name.raw.clone()))),
             Role::Other => {}
-            _ => {
-                desk.wishes.extend(ui.button("Callers and callees").clicked().then(|| Wish::Function(name.raw.clone())))
-            }
+            _ => context
+                .requests
+                .extend(ui.button("Callers and callees").clicked().then(|| TabRequest::Function(name.raw.clone()))),
         }
     });
 }
 
-fn verdict(ui: &mut Ui, desk: &mut Desk) {
-    let (history, verdict) = (desk.history, desk.verdict);
+fn verdict(ui: &mut Ui, context: &mut TabContext) {
+    let (history, verdict) = (context.history, context.verdict);
     heading(ui, &format!("LEAK VERDICT: {}", verdict.finding.name().to_uppercase()));
     hint(ui, &verdict.reason);
     for suspect in verdict.suspects.iter().take(3) {
@@ -166,9 +168,9 @@ fn verdict(ui: &mut Ui, desk: &mut Desk) {
             held_by(ui, links);
         }
         ui.horizontal_wrapped(|ui| {
-            source_link(ui, desk, suspect.source(history).cloned());
-            desk.wishes.extend(
-                ui.button("Backtrace").clicked().then(|| Wish::Type(history.types[suspect.ty.index()].clone())),
+            source_link(ui, context, suspect.source(history).cloned());
+            context.requests.extend(
+                ui.button("Backtrace").clicked().then(|| TabRequest::Type(history.types[suspect.ty.index()].clone())),
             );
         });
     }

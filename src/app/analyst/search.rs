@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::study::{Kept, Study};
+use super::figures::{Figures, Kept};
 use crate::analysis::format;
 use crate::analysis::paths::Name;
 
@@ -37,16 +37,16 @@ impl Search {
         !self.is_on() || self.spellings(name).contains(&self.wanted)
     }
 
-    pub fn share(&self, study: &Study) -> Option<String> {
+    pub fn share(&self, figures: &Figures) -> Option<String> {
         let work = || {
-            let matches = Vec::from_iter(study.paths.names.iter().map(|name| self.admits(name)));
-            let (amount, all) = (study.calls(false).matching(&matches), study.selection.all.bytes);
+            let matches = Vec::from_iter(figures.paths.names.iter().map(|name| self.admits(name)));
+            let (amount, all) = (figures.calls(false).matching(&matches), figures.selection.all.bytes);
             format!(
                 "matches {}, {}",
                 format::percent(100.0 * amount / all.max(1.0)),
-                study.filter.metric.format(amount)
+                figures.filter.metric.format(amount)
             )
         };
-        self.is_on().then(|| self.share.borrow_mut().get(study.version + self.version, work).clone())
+        self.is_on().then(|| self.share.borrow_mut().get(figures.version + self.version, work).clone())
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use egui::{Align2, RichText, ScrollArea, Sense, Ui, pos2, vec2};
 
-use super::study::Kept;
-use super::{Desk, Wish, parts};
+use super::figures::Kept;
+use super::{TabContext, TabRequest, parts};
 use crate::analysis::selection::Counts;
 use crate::analysis::{function, names};
 use crate::app::host;
@@ -17,14 +17,14 @@ use crate::render::hud::theme::{FAINT, FLAME, INK, SOFT, WARNING, code};
 const LINE: f32 = 17.0;
 const GUTTER: f32 = 116.0;
 
-pub struct Source {
+pub struct SourcePane {
     at: SourceLine,
     lines: Result<Vec<String>, String>,
     counts: Kept<u64, BTreeMap<u32, Counts>>,
     scrolled: bool,
 }
 
-impl Source {
+impl SourcePane {
     /// Only a click leads here: no path from a recording is opened unasked.
     pub fn open(at: SourceLine) -> Self {
         let lines = |text: String| text.lines().map(|line| parts::clipped(&line.replace('\t', "    "))).collect();
@@ -36,8 +36,8 @@ impl Source {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let url = desk.history.source_links.get(&self.at.file);
+    pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
+        let url = context.history.source_links.get(&self.at.file);
         ui.horizontal_wrapped(|ui| {
             ui.label(RichText::new(names::of_source(&self.at)).font(code(14.0)))
                 .on_hover_text(parts::clipped(&self.at.file));
@@ -47,12 +47,15 @@ impl Source {
             let copies = [("Copy path", Some(&self.at.file)), ("Copy URL", url)]
                 .map(|(title, text)| Some((title, Action::Copy(names::printable(text?)))));
             for (title, action) in [edit].into_iter().chain(copies).flatten() {
-                desk.wishes.extend(ui.button(title).clicked().then_some(Wish::Action(action)));
+                context.requests.extend(ui.button(title).clicked().then_some(TabRequest::Action(action)));
             }
-            desk.wishes.extend(ui.button("Close").on_hover_text("Esc").clicked().then_some(Wish::CloseSource));
+            context
+                .requests
+                .extend(ui.button("Close").on_hover_text("Esc").clicked().then_some(TabRequest::CloseSource));
         });
-        let (selection, metric) = (&desk.study.selection, desk.study.filter.metric);
-        let counts = self.counts.get(desk.study.version, || function::lines(desk.history, selection, &self.at.file));
+        let (selection, metric) = (&context.figures.selection, context.figures.filter.metric);
+        let counts =
+            self.counts.get(context.figures.version, || function::lines(context.history, selection, &self.at.file));
         let numbers: Vec<_> = counts.keys().copied().collect();
         if let Err(why) = &self.lines {
             ui.label(RichText::new(format!("No text: {why}.")).color(WARNING));
@@ -89,10 +92,10 @@ impl Source {
                     write(
                         68.0,
                         metric.format(here.bytes)
-                            + if desk.study.selection.margin(here).has_too_few_samples { "?" } else { "" },
+                            + if context.figures.selection.margin(here).has_too_few_samples { "?" } else { "" },
                         FLAME,
                     );
-                    response.on_hover_ui_at_pointer(|ui| parts::facts(ui, desk, here));
+                    response.on_hover_ui_at_pointer(|ui| parts::facts(ui, context, here));
                 }
                 if number == self.at.line {
                     ui.painter().rect_stroke(rect, 2.0, (1.0, FLAME.gamma_multiply(0.6)), egui::StrokeKind::Inside);

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use egui::{Align2, Color32, Key, Painter, Pos2, Rect, ScrollArea, Sense, Ui, pos2, vec2};
 
+use super::figures::Kept;
 use super::parts::{self, LINK};
 use super::search::Search;
-use super::study::Kept;
-use super::{Desk, Wish};
+use super::{TabContext, TabRequest};
 use crate::analysis::diff::Change;
 use crate::analysis::error::Margin;
 use crate::analysis::paths::{Name, Role};
@@ -202,7 +202,7 @@ impl Table {
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        desk: &mut Desk,
+        context: &mut TabContext,
         columns: &[Column],
         (rows, selected): (&[usize], Option<usize>),
         cell: impl Fn(usize, usize) -> Cell,
@@ -268,7 +268,7 @@ impl Table {
                     cell.paint(
                         ui.painter(),
                         rect,
-                        matches!(&cell, Cell::Branch(name, ..) if desk.search.is_on() && desk.search.admits(name)),
+                        matches!(&cell, Cell::Branch(name, ..) if context.search.is_on() && context.search.admits(name)),
                     );
                     let Some(pointer) = response
                         .hover_pos()
@@ -279,7 +279,7 @@ impl Table {
                     };
                     match &cell {
                         Cell::Source(Some(source)) if response.clicked() => {
-                            desk.wishes.push(Wish::Source(source.clone()))
+                            context.requests.push(TabRequest::Source(source.clone()))
                         }
                         Cell::Source(Some(_)) => ui.set_cursor_icon(egui::CursorIcon::PointingHand),
                         Cell::Branch(_, depth, _) if pointer.x < rect.left() + indent(*depth, rect.width()) + 14.0 => {
@@ -337,12 +337,12 @@ impl List {
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        desk: &mut Desk,
+        context: &mut TabContext,
         columns: &[Column],
         (version, count, selected): (u64, usize, Option<usize>),
         cell: impl Fn(usize, usize) -> Cell,
     ) -> Option<(usize, Touch)> {
-        let (search, sort) = (desk.search, self.table.sort);
+        let (search, sort) = (context.search, self.table.sort);
         let sorted = self.sorted.get((version, sort), || self.table.sorted(search, 0..count, &cell));
         let find = || {
             // Names lie in memory in the order of the rows, and are read much sooner in it.
@@ -356,7 +356,7 @@ impl List {
             &*sorted
         };
         let place = selected.and_then(|selected| rows.iter().position(|&row| row == selected));
-        let touched = self.table.show(ui, desk, columns, (rows, place), cell);
+        let touched = self.table.show(ui, context, columns, (rows, place), cell);
         self.likely = touched.map(|touched| touched.0).or(selected).unwrap_or(0);
         touched
     }

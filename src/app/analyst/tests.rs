@@ -5,7 +5,7 @@ use egui::{Context, Pos2, RawInput, Rect, Shape, vec2};
 use super::{Analyst, Tab};
 use crate::app::player::Player;
 use crate::app::{Baseline, Opened};
-use crate::event::simulation::{Simulation, Source};
+use crate::event::simulation::{Allocator, Simulation};
 use crate::event::{Event, SECOND};
 use crate::model::History;
 use crate::render::hud::theme;
@@ -27,7 +27,7 @@ fn draw(context: &Context, analyst: &mut Analyst, player: &mut Player) -> String
 #[test]
 fn every_tab_takes_new_stacks_in_a_live_session_and_the_diff_finds_them() {
     let late =
-        Source::new("App.Main App.Import App.Newcomer", "App.Row", |t| if t > 4.0 { 500.0 } else { 0.0 }, |t, _| t);
+        Allocator::new("App.Main App.Import App.Newcomer", "App.Row", |t| if t > 4.0 { 500.0 } else { 0.0 }, |t, _| t);
     let events = Simulation { seconds: 8, ..Simulation::default().with([late]) }.events();
     let (early, later) = events.split_at(events.iter().position(|event| *event == Event::Clock(3 * SECOND)).unwrap());
     for tab in Tab::ALL {

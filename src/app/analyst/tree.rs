@@ -6,9 +6,9 @@ use std::sync::Arc;
 use egui::Ui;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::Desk;
+use super::TabContext;
+use super::figures::Kept;
 use super::parts::{self, within};
-use super::study::Kept;
 use super::table::{Cell, Column, ERROR, SAMPLES, SHARE, SURVIVING, Sort, Table, Touch};
 use crate::analysis::calls::{Calls, ROOT};
 use crate::analysis::format;
@@ -57,13 +57,13 @@ impl Tree {
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        desk: &mut Desk,
+        context: &mut TabContext,
         calls: &mut Calls,
         root: usize,
         selected: usize,
     ) -> Option<usize> {
-        let (selection, first_depth) = (&desk.study.selection, calls.nodes[root].depth + 1);
-        let rows = self.rows.get((desk.study.version + self.changes, root, self.table.sort), || {
+        let (selection, first_depth) = (&context.figures.selection, calls.nodes[root].depth + 1);
+        let rows = self.rows.get((context.figures.version + self.changes, root, self.table.sort), || {
             let (mut rows, mut work) = (Vec::new(), vec![root]);
             while let Some(node) = work.pop() {
                 rows.extend((node != root).then_some(node));
@@ -71,7 +71,7 @@ impl Tree {
                     let children = calls.children(node);
                     work.extend(
                         self.table
-                            .sorted(desk.search, children, |node, column| {
+                            .sorted(context.search, children, |node, column| {
                                 cell(calls, selection, node, column, (0, None))
                             })
                             .into_iter()
@@ -90,7 +90,7 @@ impl Tree {
         };
         let shown =
             |node, column| cell(calls, selection, node, column, if column == 0 { branch(node) } else { (0, None) });
-        let (node, touch) = self.table.show(ui, desk, &COLUMNS, (rows, place), shown)?;
+        let (node, touch) = self.table.show(ui, context, &COLUMNS, (rows, place), shown)?;
         if touch == Touch::Open {
             self.changes += 1;
             if !self.open.remove(&key(calls, node)) {
@@ -129,17 +129,17 @@ pub struct TreeTab {
 }
 
 impl TreeTab {
-    pub fn show(&mut self, ui: &mut Ui, desk: &mut Desk) {
-        let calls = self.calls.get(desk.study.version, || desk.study.calls(false));
-        let mut selected = calls.find(ROOT, desk.selected.iter().map(|name| &**name));
+    pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
+        let calls = self.calls.get(context.figures.version, || context.figures.calls(false));
+        let mut selected = calls.find(ROOT, context.selected.iter().map(|name| &**name));
         if self.revealed.is_none() && selected == ROOT {
             self.tree.expand_hot_path(calls, ROOT);
         }
-        if self.revealed.as_ref() != Some(desk.selected) {
+        if self.revealed.as_ref() != Some(context.selected) {
             self.tree.reveal(calls, selected);
-            self.revealed = Some(desk.selected.clone());
+            self.revealed = Some(context.selected.clone());
         }
-        let chosen = within(ui, "tree", desk.main, |ui| {
+        let chosen = within(ui, "tree", context.main, |ui| {
             let hot = ui
                 .button("Expand hot path")
                 .on_hover_text("From the selected row, follow the largest call to the end (X)")
@@ -147,13 +147,13 @@ impl TreeTab {
             let hot = (hot || ui.input(|input| input.key_pressed(egui::Key::X)) && !ui.text_edit_focused())
                 .then(|| self.tree.expand_hot_path(calls, selected));
             selected = hot.unwrap_or(selected);
-            self.tree.show(ui, desk, calls, ROOT, selected).or(hot)
+            self.tree.show(ui, context, calls, ROOT, selected).or(hot)
         });
         if let Some(node) = chosen {
-            *desk.selected = parts::names_to(calls, node);
+            *context.selected = parts::names_to(calls, node);
         }
-        if let Some(side) = desk.side {
-            parts::details(ui, desk, side, calls, selected);
+        if let Some(side) = context.side {
+            parts::details(ui, context, side, calls, selected);
         }
     }
 }

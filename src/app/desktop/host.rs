@@ -20,13 +20,14 @@ use crate::app::{News, Opened, gallery};
 use crate::event::{SECOND, SourceLine};
 use crate::export::Format;
 use crate::export::film::{self, Aspect};
-use crate::files::gallery::{ENTRIES, PREFIX};
-use crate::files::{self, Live};
+use crate::loading;
 use crate::model::{History, NodeId};
 use crate::render::Gpu;
 use crate::render::hud::theme::SOFT;
 use crate::scene::View;
-use crate::session::Options;
+use crate::session::Feed;
+use crate::session::gallery::{ENTRIES, PREFIX};
+use crate::session::live::Options;
 use crate::target::{self, Target};
 
 pub const TIMES_FRAMES: bool = true;
@@ -100,13 +101,13 @@ impl Host {
             Opening::Live { target, options, file } => {
                 self.release()?;
                 (
-                    Session::start(file.map(|file| *file), |files| Live::capture(&target, options, files))?,
+                    Session::start(file.map(|file| *file), |files| Feed::capture(&target, options, files))?,
                     target.name,
                     CAPTURE_LAG,
                 )
             }
             Opening::Stream(input) => {
-                (Session::start(None, |files| Live::stream(input, files))?, String::new(), STREAM_LAG)
+                (Session::start(None, |files| Feed::stream(input, files))?, String::new(), STREAM_LAG)
             }
         };
         self.session = Some(session);
@@ -121,7 +122,7 @@ impl Host {
     pub fn play_entry(&self, index: usize) {
         let name = ENTRIES[index].name;
         let opened = |history| News::Loaded(Opened { looping: true, ..Opened::new(history, name.into()) }.into());
-        self.jobs.tell(files::load(format!("{PREFIX}{name}").as_ref()).map(opened));
+        self.jobs.tell(loading::load(format!("{PREFIX}{name}").as_ref()).map(opened));
     }
 
     pub fn choose_file(&self) {

@@ -11,9 +11,11 @@ use anyhow::Result;
 
 use crate::app::{News, Opened};
 use crate::export::film::{self, Request};
-use crate::files::{self, Output};
+use crate::loading;
 use crate::model::History;
+use crate::recording::Output;
 use crate::render::Gpu;
+use crate::session::input;
 
 pub struct Jobs {
     reporter: Reporter,
@@ -111,7 +113,7 @@ impl Drop for Jobs {
 
 fn load(path: &Path, reporter: &Reporter) -> Result<News> {
     reporter.report(Ok(News::Said(format!("Opening {}", path.display()))));
-    Ok(News::Loaded(Opened::new(files::load(path)?, files::stem(path)).into()))
+    Ok(News::Loaded(Opened::new(loading::load(path)?, input::stem(path)).into()))
 }
 
 /// A name in the current folder that replaces nothing. `name` can come from the target, so it cannot make a path.

@@ -20,9 +20,9 @@ use self::host::Host;
 use super::shell::Shell;
 use super::window::Window;
 use super::{Opened, Settings};
-use crate::files::RecordingFile;
+use crate::recording::RecordingFile;
 use crate::render::Backend;
-use crate::session::Options;
+use crate::session::live::Options;
 use crate::target::Target;
 
 /// How often a live session's events are picked up while nothing is drawn.

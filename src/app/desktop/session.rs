@@ -10,7 +10,8 @@ use crate::analysis::{format, warnings};
 use crate::app::notice::SHOWN_FOR;
 use crate::app::player::Player;
 use crate::event::{Event, Survivors};
-use crate::files::{Limits, Live, Output, RecordingFile};
+use crate::recording::{Limits, Output, RecordingFile};
+use crate::session::Feed;
 
 /// Past these, the oldest events are dropped: from the window's memory, and from what Save would write.
 const MOST_MEMORY: u64 = 512 << 20;
@@ -26,7 +27,7 @@ pub enum Command {
 }
 
 pub struct Session {
-    pub live: Live,
+    pub live: Feed,
     folder: TempDir,
     most_memory: usize,
     /// A command that pauses the target, whose cost has been shown and which a repeat confirms.
@@ -35,7 +36,7 @@ pub struct Session {
 
 impl Session {
     /// `start` is given the files to write. The user's own comes first, so that it has the most if either fails.
-    pub fn start(file: Option<RecordingFile>, start: impl FnOnce(Vec<RecordingFile>) -> Result<Live>) -> Result<Self> {
+    pub fn start(file: Option<RecordingFile>, start: impl FnOnce(Vec<RecordingFile>) -> Result<Feed>) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("cinder-").tempdir();
         let folder =
             folder.context("cannot write to the temporary folder; set TMPDIR (on Windows, TEMP) to another")?;
@@ -43,7 +44,7 @@ impl Session {
             Output::create(&folder.path().join(SPILL))?,
             Limits { keep: None, bytes: Some(MOST_SPILLED) },
         )?;
-        let most_memory = crate::session::fitting_own_room(MOST_MEMORY) as usize;
+        let most_memory = crate::session::live::fitting_own_room(MOST_MEMORY) as usize;
         Ok(Self { live: start(file.into_iter().chain([spill]).collect())?, folder, most_memory, offered: None })
     }
 

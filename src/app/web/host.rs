@@ -12,9 +12,9 @@ use crate::app::keys::Action;
 use crate::app::player::Player;
 use crate::app::{News, gallery};
 use crate::event::SourceLine;
-use crate::files::gallery::ENTRIES;
 use crate::render::Gpu;
 use crate::render::hud::theme::SOFT;
+use crate::session::gallery::ENTRIES;
 
 /// A browser blunts its clocks, and does not say whether the adapter is a GPU.
 pub const TIMES_FRAMES: bool = false;

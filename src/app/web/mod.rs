@@ -20,7 +20,7 @@ use self::host::{Host, NEWS};
 use super::shell::Shell;
 use super::window::Window;
 use super::{News, Opened, Settings, gallery};
-use crate::files::Loader;
+use crate::loading::Loader;
 use crate::render::Gpu;
 use crate::scene::View;
 

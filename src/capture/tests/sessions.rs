@@ -1,5 +1,5 @@
 use super::*;
-use crate::capture::interpreter::{Interpreter, Role, Source, Switch};
+use crate::capture::interpreter::{Interpreter, Role, StreamInfo, Switch};
 use crate::capture::merger::Merger;
 use crate::capture::nettrace::Framer;
 use crate::event::{Event, MILLISECOND, Status, Survivors};
@@ -12,7 +12,7 @@ fn an_allocation_in_a_session_that_asked_for_none_does_not_end_a_gap() {
         framer.push(&trace.finish());
         merger.switch(MILLISECOND / 2, Switch::Sampling(false));
         while let Some(block) = framer.next_block().unwrap() {
-            merger.block(Source { number: 3, role, samples, buffer_mb: 16 }, block, |_, _, _| {}).unwrap();
+            merger.block(StreamInfo { number: 3, role, samples, buffer_mb: 16 }, block, |_, _, _| {}).unwrap();
         }
         let status = Status { time: 0, sampling: true, survivors: Survivors::On, budget: None };
         let (mut interpreter, mut events) = (Interpreter::new(Box::new(()), status), Vec::new());

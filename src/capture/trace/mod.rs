@@ -3,13 +3,13 @@
 #[cfg(not(target_family = "wasm"))]
 mod ahead;
 
-use super::interpreter::{Input, Interpreter, Role, Source};
+use super::interpreter::{Input, Interpreter, Role, StreamInfo};
 use super::merger::Merger;
 use super::nettrace::{BlockKind, Error, Framer};
 use super::symbols::Host;
 use crate::event::{End, Ending, Event, Nanos, Process, Status, Survivors};
 
-const SOURCE: Source = Source { number: 0, role: Role::Main, samples: true, buffer_mb: 0 };
+const SOURCE: StreamInfo = StreamInfo { number: 0, role: Role::Main, samples: true, buffer_mb: 0 };
 const STATUS: Status = Status { time: 0, sampling: true, survivors: Survivors::On, budget: None };
 
 /// From bytes to the runtime's events, in order of time.

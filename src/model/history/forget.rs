@@ -108,12 +108,12 @@ impl History {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::simulation::{Simulation, Source};
+    use crate::event::simulation::{Allocator, Simulation};
 
     #[test]
     fn what_is_kept_equals_the_whole_historys_end_and_its_survivors() {
-        let sources = Source::garbage().into_iter().chain([Source::leak()]).collect();
-        let events = Simulation { sources, seconds: 60, ..Simulation::default() }.events();
+        let allocators = Allocator::garbage().into_iter().chain([Allocator::leak()]).collect();
+        let events = Simulation { allocators, seconds: 60, ..Simulation::default() }.events();
         let (whole, mut bounded) = (History::from_iter(events.clone()), History::default());
         for batch in events.chunks(500) {
             bounded.extend(batch.to_vec());
@@ -133,8 +133,8 @@ mod tests {
 
     #[test]
     fn survivors_that_have_to_go_too_are_counted_and_told_of() {
-        let leak = Source::new("App.Keep", "App.Row", |_| 100.0, |_, _| f64::INFINITY);
-        let events = Simulation { sources: vec![leak], seconds: 60, ..Simulation::default() }.events();
+        let leak = Allocator::new("App.Keep", "App.Row", |_| 100.0, |_, _| f64::INFINITY);
+        let events = Simulation { allocators: vec![leak], seconds: 60, ..Simulation::default() }.events();
         let mut bounded = History::default();
         for batch in events.chunks(100) {
             bounded.extend(batch.to_vec());

@@ -1,21 +1,18 @@
 //! Reads a `.cndr` or a `.nettrace` from its bytes as they come. The two are told apart by content.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail};
 
-use crate::analysis::format;
 use crate::capture::{Host, TraceReader, nettrace};
 use crate::event::Event;
-use crate::model::History;
 use crate::recording;
 
-const COLLECT: &str =
+/// The advice for a file that is of no use.
+pub const COLLECT: &str =
     "record one with `cinder record PID -o app.cndr`, or `dotnet-trace collect -p PID --profile gc-verbose`";
 #[cfg(not(target_family = "wasm"))]
 pub const PIECE: usize = 128 << 10;
 /// Enough to tell any kind of file by.
 const HEAD: usize = 512;
-/// About 160 million samples, or in a browser, 13 million.
-const MOST_MEMORY: u64 = if cfg!(target_family = "wasm") { 1200 << 20 } else { 16_000_000_000 };
 
 enum Kind {
     Undecided(Vec<u8>, Box<dyn Host>),
@@ -86,56 +83,6 @@ impl Decoder {
         }
         let fault = self.finish(&mut events)?;
         take(events).map(|()| fault)
-    }
-}
-
-/// From bytes to a history, a piece at a time.
-#[cfg(any(target_family = "wasm", feature = "unstable"))]
-pub struct Loader(Decoder, History);
-
-#[cfg(any(target_family = "wasm", feature = "unstable"))]
-impl Loader {
-    pub fn new(host: Box<dyn Host>) -> Self {
-        Self(Decoder::new(host), History::default())
-    }
-
-    pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
-        let mut events = Vec::new();
-        self.0.push(bytes, &mut events)?;
-        add(&mut self.1, events, u64::MAX)
-    }
-
-    pub fn finish(mut self) -> Result<History> {
-        let mut events = Vec::new();
-        let fault = self.0.finish(&mut events)?;
-        add(&mut self.1, events, u64::MAX)?;
-        accept(self.1, fault)
-    }
-}
-
-/// `room` is the memory that the history can have here, if that is less than its limit.
-pub fn add(history: &mut History, events: Vec<Event>, room: u64) -> Result<()> {
-    history.extend(events);
-    let memory = (history.memory() + history.stacks.memory()) as u64;
-    ensure!(
-        memory <= room,
-        "its events take more memory than is free here; open it on another machine, or outside this memory limit"
-    );
-    ensure!(
-        memory <= MOST_MEMORY,
-        "its events take over the limit of {} of memory; record for less time, or with --keep",
-        format::bytes(MOST_MEMORY as f64)
-    );
-    Ok(())
-}
-
-/// A recording of an idle process is a true answer, but a trace with no samples was collected for something else.
-pub fn accept(history: History, fault: Option<nettrace::Error>) -> Result<History> {
-    match fault {
-        _ if !history.lives.is_empty() || (history.mode.is_some() && history.duration > 0) => Ok(history),
-        Some(fault) => Err(anyhow!("{fault}")).context("it is damaged or not of a kind that Cinder reads"),
-        None if history.is_complete() => bail!("it has no allocation events; {COLLECT}"),
-        None => bail!("it is cut off or damaged before its first allocation; {COLLECT}"),
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use crate::capture::interpreter::{Source, Switch};
+use crate::capture::interpreter::{StreamInfo, Switch};
 use crate::capture::nettrace::BlockKind;
 use crate::event::{Ending, Footprint, Usage};
 
@@ -16,21 +16,21 @@ const WHOLE_LIMIT: usize = 1 << 30;
 
 pub enum Message {
     Block {
-        source: Source,
+        source: StreamInfo,
         kind: BlockKind,
         v6: bool,
         body: Vec<u8>,
         arrived: Instant,
     },
-    Dropped(Source),
+    Dropped(StreamInfo),
     /// The stream is over; `asked` is when Cinder asked for that.
     Closed {
-        source: Source,
+        source: StreamInfo,
         asked: Instant,
         ends_sampling: bool,
     },
     /// A rundown's stream is over.
-    Named(Source),
+    Named(StreamInfo),
     Switch(Instant, Switch),
     Inducing(Instant, bool),
     /// With the most memory that it may take.

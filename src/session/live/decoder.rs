@@ -8,7 +8,7 @@ use super::forecast::Forecast;
 use super::outbox::Outbox;
 use super::queue::{Drained, Gauges, Message};
 use super::{Failure, Notice, Options, Remote, StopOnDrop};
-use crate::capture::interpreter::{Interpreter, Role, Source, Switch};
+use crate::capture::interpreter::{Interpreter, Role, StreamInfo, Switch};
 use crate::capture::machine::Machine;
 use crate::capture::merger::Merger;
 use crate::capture::nettrace::{self, Block};
@@ -234,7 +234,7 @@ impl Decoder {
         self.out.push(Event::Retention(retention));
     }
 
-    fn block(&mut self, source: Source, block: Block, arrived: Instant) -> Result<(), nettrace::Error> {
+    fn block(&mut self, source: StreamInfo, block: Block, arrived: Instant) -> Result<(), nettrace::Error> {
         self.merger.arrival = self.time(arrived);
         let progress =
             self.merger.block(source, block, |time, item, size| self.interpreter.arrived(source, time, item, size))?;

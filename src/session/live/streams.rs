@@ -12,7 +12,7 @@ use super::patience::LifeSigns;
 use super::queue::{Message, Queue};
 use super::stream::Stream;
 use super::{Options, requests};
-use crate::capture::interpreter::{Role, Source, Switch};
+use crate::capture::interpreter::{Role, StreamInfo, Switch};
 use crate::event::{Ending, Survivors};
 use crate::target::Target;
 use crate::target::ipc::{self, Request};
@@ -215,7 +215,7 @@ impl Streams {
     fn open(&mut self, role: Role, request: &Request, limit: Duration) -> Result<Stream, ipc::Error> {
         self.opened += 1;
         let samples = requests::asks_for_samples(request);
-        let source = Source { number: self.opened, role, samples, buffer_mb: request.buffer_mb as u16 };
+        let source = StreamInfo { number: self.opened, role, samples, buffer_mb: request.buffer_mb as u16 };
         Stream::open(&self.endpoint, source, request, &self.queue, &self.signs.waiting_up_to(limit))
     }
 

@@ -7,14 +7,14 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::queue::{Message, Queue};
-use crate::capture::interpreter::Source;
+use crate::capture::interpreter::StreamInfo;
 use crate::capture::nettrace::{BlockKind, Framer};
 use crate::event::Ending;
 use crate::target::ipc::{self, Request};
 use crate::target::transport::{Endpoint, Patience};
 
 pub struct Stream {
-    pub source: Source,
+    pub source: StreamInfo,
     id: u64,
     drain: JoinHandle<()>,
     end_mark: Arc<AtomicBool>,
@@ -24,7 +24,7 @@ pub struct Stream {
 impl Stream {
     pub fn open(
         endpoint: &Endpoint,
-        source: Source,
+        source: StreamInfo,
         request: &Request,
         queue: &Queue,
         patience: &dyn Patience,
@@ -60,7 +60,7 @@ impl Stream {
 }
 
 /// Reads to the end of the stream without ever waiting for the decoder. Gives whether the end mark came.
-fn drain(mut connection: impl Read, source: Source, queue: &Queue) -> bool {
+fn drain(mut connection: impl Read, source: StreamInfo, queue: &Queue) -> bool {
     let mut framer = Framer::default();
     let mut buffer = vec![0; 128 << 10];
     let mut dropping = false;

@@ -109,7 +109,7 @@ impl RecordingFile {
                 return Err(io::Error::other(format!(
                     "its names, its live samples and its latest second take {}, which is over --max-size; allow \
                      several times that",
-                    crate::analysis::format::bytes(needed as f64)
+                    bytesize::ByteSize(needed).display().si()
                 )));
             }
         }
@@ -167,15 +167,15 @@ impl Store for RecordingFile {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::simulation::{Simulation, Source};
+    use crate::event::simulation::{Allocator, Simulation};
     use crate::model::{Fate, History};
     use crate::recording::Writer;
 
     #[test]
     fn a_bounded_file_stays_small_and_keeps_the_survivors_from_before() {
-        let sources = Source::garbage().into_iter().chain([Source::leak()]).collect();
+        let allocators = Allocator::garbage().into_iter().chain([Allocator::leak()]).collect();
         let (events, folder) =
-            (Simulation { sources, seconds: 200, ..Simulation::default() }.events(), tempfile::tempdir().unwrap());
+            (Simulation { allocators, seconds: 200, ..Simulation::default() }.events(), tempfile::tempdir().unwrap());
         let (path, whole) = (folder.path().join("file.cndr"), History::from_iter(events.clone()));
         let alive = |history: &History| -> Vec<_> {
             history
@@ -191,7 +191,7 @@ mod tests {
                 writer.push(event).unwrap();
                 assert!(limits.bytes.zip(path.metadata().ok()).is_none_or(|(most, file)| file.len() <= most));
             }
-            let kept = crate::files::load(&path).unwrap();
+            let kept = crate::loading::load(&path).unwrap();
             let length = (kept.duration - kept.start) / SECOND;
             assert!(
                 kept.is_complete()
@@ -206,15 +206,16 @@ mod tests {
 
     #[test]
     fn survivors_that_outgrow_the_size_limit_stop_the_recording_and_leave_what_it_had() {
-        let leak = |path| Source::new(&format!("App.Main App.Caller{path} App.Keep"), "App.Row", |_| 1.0, |_, _| 1e9);
+        let leak =
+            |path| Allocator::new(&format!("App.Main App.Caller{path} App.Keep"), "App.Row", |_| 1.0, |_, _| 1e9);
         let events =
-            Simulation { sources: (0..100).map(leak).collect(), seconds: 300, ..Simulation::default() }.events();
+            Simulation { allocators: (0..100).map(leak).collect(), seconds: 300, ..Simulation::default() }.events();
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("out.cndr");
         let limits = Limits { keep: None, bytes: Some(50_000) };
         let mut writer = Writer::new(RecordingFile::new(Output::create(&path).unwrap(), limits).unwrap());
         let error = events.iter().try_for_each(|event| writer.push(event)).unwrap_err();
-        let kept = crate::files::load(&path).unwrap();
+        let kept = crate::loading::load(&path).unwrap();
         assert!(error.to_string().contains("--max-size") && kept.ending == Some(Ending::OutputFailed));
         // A hundred survivors a second, from the start.
         assert!(kept.duration > 20 * SECOND && kept.lives.len() as u64 > 90 * kept.duration / SECOND);

@@ -6,18 +6,18 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context, Result};
 
-use super::{Decoder, RecordingFile};
+use super::stored::Decoder;
 use crate::capture::machine::Machine;
 use crate::event::Event;
-use crate::recording::Writer;
-use crate::session::{Capture, Options, Remote, Sink};
+use crate::recording::{RecordingFile, Writer};
+use crate::session::live::{Capture, Options, Remote, Sink};
 use crate::target::Target;
 
 /// Past this many batches that nobody has picked up, their source waits. A capture then fills its own queue, which is
 /// bounded by bytes, and drops events.
 const MOST_WAITING: usize = 150;
 
-enum Source {
+enum Producer {
     Capture(Capture),
     Stream(JoinHandle<Result<()>>),
 }
@@ -31,43 +31,43 @@ impl Read for Link {
     }
 }
 
-pub struct Live {
-    source: Option<Source>,
+pub struct Feed {
+    producer: Option<Producer>,
     pub remote: Option<Remote>,
     events: Option<Receiver<Vec<Event>>>,
 }
 
-impl Live {
-    fn new(files: Vec<RecordingFile>, start: impl FnOnce(Sink) -> Result<Source>) -> Result<Self> {
+impl Feed {
+    fn new(files: Vec<RecordingFile>, start: impl FnOnce(Sink) -> Result<Producer>) -> Result<Self> {
         let (mut writers, (sender, events)) =
             (Vec::from_iter(files.into_iter().map(Writer::new)), mpsc::sync_channel(MOST_WAITING));
-        let source = start(Box::new(move |events: Vec<Event>| {
+        let producer = start(Box::new(move |events: Vec<Event>| {
             writers.iter_mut().try_for_each(|writer| events.iter().try_for_each(|event| writer.push(event)))?;
             _ = sender.send(events);
             Ok(())
         }))?;
-        let remote = if let Source::Capture(capture) = &source { Some(capture.remote.clone()) } else { None };
-        Ok(Self { source: Some(source), remote, events: Some(events) })
+        let remote = if let Producer::Capture(capture) = &producer { Some(capture.remote.clone()) } else { None };
+        Ok(Self { producer: Some(producer), remote, events: Some(events) })
     }
 
     /// The events also go to each of the files, in turn.
     pub fn capture(target: &Target, options: Options, files: Vec<RecordingFile>) -> Result<Self> {
-        Self::new(files, |sink| Ok(Source::Capture(Capture::start(target, options, sink)?)))
+        Self::new(files, |sink| Ok(Producer::Capture(Capture::start(target, options, sink)?)))
     }
 
     #[cfg_attr(not(feature = "gui"), expect(dead_code, reason = "only a window plays a stream"))]
     pub fn stream(input: Box<dyn Read + Send>, files: Vec<RecordingFile>) -> Result<Self> {
         let read =
             |mut sink: Sink| Decoder::new(Machine::host(None)).read(Link(input), |events| Ok(sink(events)?)).map(drop);
-        Self::new(files, |sink| Ok(Source::Stream(std::thread::spawn(move || read(sink)))))
+        Self::new(files, |sink| Ok(Producer::Stream(std::thread::spawn(move || read(sink)))))
     }
 
     pub fn is_stream(&self) -> bool {
-        matches!(self.source, Some(Source::Stream(_)))
+        matches!(self.producer, Some(Producer::Stream(_)))
     }
 
     pub fn is_running(&self) -> bool {
-        self.source.is_some()
+        self.producer.is_some()
     }
 
     /// The events since the last call, and how it went if it has just ended.
@@ -90,12 +90,12 @@ impl Live {
 
     fn end(&mut self, by_itself: bool) -> Result<()> {
         self.events = None;
-        match self.source.take() {
-            Some(Source::Capture(capture)) => {
+        match self.producer.take() {
+            Some(Producer::Capture(capture)) => {
                 capture.remote.stop();
                 capture.wait().context("the capture stopped early")
             }
-            Some(Source::Stream(reader)) if by_itself => reader
+            Some(Producer::Stream(reader)) if by_itself => reader
                 .join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
                 .context("cannot read standard input"),

@@ -47,7 +47,7 @@ impl Known {
 }
 
 #[derive(Default)]
-pub struct Study {
+pub struct Figures {
     pub version: u64,
     pub known: Known,
     pub filter: Filter,
@@ -60,7 +60,7 @@ pub struct Study {
     made: Option<Instant>,
 }
 
-impl Study {
+impl Figures {
     /// Gives how long until it should be asked again, if it has put off the work.
     pub fn update(&mut self, history: &History, filter: Filter, fold: bool) -> Option<Duration> {
         let known = Known::of(history);
