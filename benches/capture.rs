@@ -10,12 +10,14 @@ use support::*;
 fn main() {
     let folder = tempfile::tempdir().expect("a temporary folder");
     for runtime in runtimes() {
-        let (target, name) = (runtime.workload("shares 102.4"), format!(".NET {}", runtime.major));
+        let target = runtime.workload("shares 102.4");
+        let name = format!(".NET {}", runtime.major);
         let recorder = recording(folder.path(), &target, "");
         sleep(20.0);
         let (cpu, memory) = recorder.usage();
         let report = finish(folder.path(), recorder);
-        let (seconds, samples) = (number(&report["duration_s"]), number(&report["samples"]));
+        let seconds = number(&report["duration_s"]);
+        let samples = number(&report["samples"]);
         println!(
             "{name}: record at {:.0} samples/s uses {:.2}% of a core and {:.1} MB",
             samples / seconds,
@@ -37,7 +39,8 @@ fn main() {
             eventually("the window to go", || !display.has_bars());
         };
         let first_bars = (0..5).map(|_| {
-            let (began, app) = (Instant::now(), attach(&target));
+            let began = Instant::now();
+            let app = attach(&target);
             (until_bars(began), close(app)).0
         });
         summarise(&format!("{name}: from starting Cinder to bars on screen"), first_bars.collect());

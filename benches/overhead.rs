@@ -31,8 +31,8 @@ const CASES: [(&str, Option<&str>, &str); 7] = [
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let pairs: usize = words.first().map_or(12, |pairs| pairs.parse().expect("a number of pairs"));
-    let (folder, cores) =
-        (tempfile::tempdir().expect("a temporary folder"), std::thread::available_parallelism().expect("cores"));
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let cores = std::thread::available_parallelism().expect("cores");
     let pin = |pid: u32, cores: &str| {
         drop(succeeds(Command::new("taskset").args(["-a", "-p", "-c", cores, &pid.to_string()])))
     };
@@ -48,13 +48,17 @@ fn main() {
             let (settling, measured) = if name == "budget" { (8.0, 3.0 * MEASURED) } else { (SETTLING, MEASURED) };
             let _load = workload.is_none().then(|| (runtime.shoppers(&address, REQUESTS, 3600), sleep(25.0)));
             let speed = |target: &mut Process| {
-                let (before, cpu) = (target.numbers(), target.usage().0);
+                let before = target.numbers();
+                let cpu = target.usage().0;
                 sleep(measured);
-                let (after, cpu) = (target.numbers(), target.usage().0 - cpu);
+                let after = target.numbers();
+                let cpu = target.usage().0 - cpu;
                 (after[0] - before[0]) / if workload.is_some() { after[1] - before[1] } else { cpu }
             };
-            let (mut slowdowns, mut readouts, mut rates, mut alone) =
-                (Vec::new(), Vec::new(), Vec::new(), speed(&mut target));
+            let mut slowdowns = Vec::new();
+            let mut readouts = Vec::new();
+            let mut rates = Vec::new();
+            let mut alone = speed(&mut target);
             for _ in 0..pairs {
                 let recorder = recording(folder.path(), &target, options);
                 sleep(settling);
@@ -67,7 +71,9 @@ fn main() {
                 readouts.push(number(&report["overhead"]["percent"]));
                 rates.extend(report["bytes_per_s"].as_f64());
             }
-            let ((paired, error), readout, rate) = (mean(&slowdowns), mean(&readouts).0, mean(&rates).0 / 1e6);
+            let (paired, error) = mean(&slowdowns);
+            let readout = mean(&readouts).0;
+            let rate = mean(&rates).0 / 1e6;
             println!(
                 ".NET {} {name:>6}: {rate:5.0} MB/s, paired {paired:5.2}% ± {error:.2}, readout {readout:5.2}%",
                 runtime.major
@@ -78,7 +84,8 @@ fn main() {
 
 /// With the half-width of its 95% interval.
 fn mean(values: &[f64]) -> (f64, f64) {
-    let (count, mean) = (values.len() as f64, values.iter().sum::<f64>() / values.len() as f64);
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
     let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
     // Within 2% of Student's t from six values on.
     (mean, (1.96 + 2.8 / (count - 1.0)) * (variance / count).sqrt())

@@ -12,12 +12,14 @@ fn main() {
     let Some(trace) = needs("a large .nettrace in CINDER_BENCH_TRACE", std::env::var_os("CINDER_BENCH_TRACE")) else {
         return;
     };
-    let (folder, trace) =
-        (tempfile::tempdir().expect("a temporary folder"), fs::canonicalize(trace).expect("the trace"));
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let trace = fs::canonicalize(trace).expect("the trace");
     let time = |command: &mut Command| timed(|| succeeds(command.arg(&trace).stdout(Stdio::null()))).1;
     let (own, gzip): (Vec<_>, Vec<_>) =
         (0..5).map(|_| (time(&mut cinder(folder.path(), "report")), time(Command::new("gzip").arg("-1c")))).unzip();
-    let (own, gzip, size) = (median(own), median(gzip), trace.metadata().expect("its size").len() as f64);
+    let own = median(own);
+    let gzip = median(gzip);
+    let size = trace.metadata().expect("its size").len() as f64;
     println!("{:.0} MB: report {own:.3} s, gzip -1 {gzip:.3} s", size / 1e6);
     against("report, as a multiple of gzip -1", own / gzip, 0.25);
     against("its memory, MB", Process::start(cinder(folder.path(), "report").arg(&trace)).peak_memory() / 1e6, 90.0);

@@ -13,11 +13,14 @@ const HOUR: Nanos = 3600 * SECOND;
 
 /// Plays the gallery's real samples and collections over and over, with new ids and times, a batch to each tick of its clock.
 fn session(length: Nanos, mut take: impl FnMut(Vec<Event>)) {
-    let (mut decoder, mut events) = (Decoder::new(Box::new(())), Vec::new());
+    let mut decoder = Decoder::new(Box::new(()));
+    let mut events = Vec::new();
     decoder.push(include_bytes!("../recordings/leak.cndr"), &mut events).expect("the gallery");
     let history = History::from_iter(events.clone());
-    let (count, mut rng) = (history.lives.len() as u64, fastrand::Rng::with_seed(1));
-    let (round_length, mut batch) = (count * MILLISECOND, Vec::new());
+    let count = history.lives.len() as u64;
+    let mut rng = fastrand::Rng::with_seed(1);
+    let round_length = count * MILLISECOND;
+    let mut batch = Vec::new();
     for round in 0..length.div_ceil(round_length) {
         let time =
             |time: Nanos| round * round_length + (time as f64 * round_length as f64 / history.duration as f64) as Nanos;
@@ -91,12 +94,14 @@ fn an_hour(folder: &Path) {
         median((0..3).map(|_| timed(open).1).collect()),
         1.0,
     );
-    let (mut scene, mut rng) = (open(), fastrand::Rng::with_seed(2));
+    let mut scene = open();
+    let mut rng = fastrand::Rng::with_seed(2);
     against("an hour: bytes a sample", size(&long) / scene.history().lives.len() as f64, 24.0);
     let seeks = (0..200).map(|_| timed(|| scene.seek(Tick::showing(rng.u64(..HOUR)))).1);
     against("an hour: the slowest of 200 seeks, ms", 1e3 * seeks.fold(0.0, f64::max), 50.0);
 
-    let (history, paths) = (scene.history(), Arc::new(Paths::new(&[scene.history()], true)));
+    let history = scene.history();
+    let paths = Arc::new(Paths::new(&[scene.history()], true));
     let filter = |start: Nanos| {
         let selection = Selection::new(history, &Filter::of(start..start + 1000 * SECOND, Metric::Bytes));
         (Tables::new(history, &selection), Calls::new(paths.clone(), None, &selection, false).hot_path(0))
@@ -114,8 +119,9 @@ fn an_hour(folder: &Path) {
 /// As a live view with `--keep 10m` beside it would get it.
 fn a_day(folder: &Path) {
     let path = folder.join("day.cndr");
-    let (mut write, mut model, mut peaks) =
-        (recorder(&path, Some(600 * SECOND)), Model::new(History::default(), true), [[0.0f64; 2]; 4]);
+    let mut write = recorder(&path, Some(600 * SECOND));
+    let mut model = Model::new(History::default(), true);
+    let mut peaks = [[0.0f64; 2]; 4];
     session(24 * HOUR, |events| {
         write(&events);
         model.extend(events);
@@ -123,10 +129,8 @@ fn a_day(folder: &Path) {
         let now = model.history.duration;
         if (now / SECOND).is_multiple_of(30) && path.exists() {
             model.seek(Tick::showing(now));
-            let (peak, figures) = (
-                &mut peaks[(now / (6 * HOUR)).min(3) as usize],
-                [resident("self", "VmRSS:").unwrap_or(0.0), size(&path)],
-            );
+            let peak = &mut peaks[(now / (6 * HOUR)).min(3) as usize];
+            let figures = [resident("self", "VmRSS:").unwrap_or(0.0), size(&path)];
             *peak = [0, 1].map(|figure| peak[figure].max(figures[figure] / 1e6));
         }
     });

@@ -16,7 +16,8 @@ const AT_ONCE: f64 = 100.0;
 
 /// Each method allocates a type of its own, straight from `Main`.
 fn history() -> History {
-    let (mut rng, mut events) = (fastrand::Rng::with_seed(1), vec![Event::Mode(Mode::Sampled)]);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut events = vec![Event::Mode(Mode::Sampled)];
     let frame = |id: u32, name: String| {
         let method = Arc::new(Method { name: name.into(), signature: "".into() });
         let symbol = Symbol::Method { method, module: Some("Shop".into()), source: None };
@@ -24,9 +25,13 @@ fn history() -> History {
     };
     events.push(frame(0, "Shop.Program.Main".into()));
     for row in 0..ROWS {
-        let (word, size) = (String::from_iter((0..8).map(|_| rng.lowercase())), rng.u64(24..80_000));
-        let (id, stack, ty) = (SampleId(row.into()), StackId(row), TypeId(row));
-        let (time, weight) = (id.0 * MILLISECOND, 1e5 + size as f64);
+        let word = String::from_iter((0..8).map(|_| rng.lowercase()));
+        let size = rng.u64(24..80_000);
+        let id = SampleId(row.into());
+        let stack = StackId(row);
+        let ty = TypeId(row);
+        let time = id.0 * MILLISECOND;
+        let weight = 1e5 + size as f64;
         events.extend([
             Event::Type(ty, format!("System.Collections.Generic.List`1[Shop.Orders.Item{word}]").into()),
             frame(row + 1, format!("Shop.Orders.Desk{word}+<HandleAsync>d__{row}.MoveNext")),
@@ -77,7 +82,8 @@ impl Window {
     fn click(&mut self, words: &str) -> f64 {
         let pos = self.words.iter().find(|word| word.0 == words).expect("the words in sight").1;
         self.frame(vec![Input::PointerMoved(pos)]);
-        let (button, modifiers) = (egui::PointerButton::Primary, Modifiers::NONE);
+        let button = egui::PointerButton::Primary;
+        let modifiers = Modifiers::NONE;
         self.answer([true, false].map(|pressed| Input::PointerButton { pos, button, pressed, modifiers }).into())
     }
 }
@@ -89,7 +95,8 @@ fn main() {
     let mut window = Window { context: Context::default(), analyst: Analyst::default(), player, words: Vec::new() };
     apply_theme(&window.context);
     for (tab, names) in [(Tab::Allocations, "type"), (Tab::Functions, "function"), (Tab::Tree, "call")] {
-        let (title, modifiers) = (tab.title(), Modifiers::NONE);
+        let title = tab.title();
+        let modifiers = Modifiers::NONE;
         window.analyst = Analyst::default();
         window.analyst.tab = tab;
         println!("{title}: opens in {:.0} ms", window.answer(vec![Input::PointerMoved(pos2(0.0, 0.0))]));

@@ -85,7 +85,8 @@ impl<'a> Cursor<'a> {
     /// UTF-16 up to a zero unit.
     pub fn utf16(&mut self) -> Result<Utf16<'a>, Short> {
         // Looking at many units with no branch between them lets the compiler use vectors.
-        let (all, is_zero) = (self.0.as_chunks::<2>().0, |unit: &[u8; 2]| u16::from_le_bytes(*unit) == 0);
+        let all = self.0.as_chunks::<2>().0;
+        let is_zero = |unit: &[u8; 2]| u16::from_le_bytes(*unit) == 0;
         let clear =
             all.as_chunks::<16>().0.iter().take_while(|run| !run.iter().fold(false, |any, unit| any | is_zero(unit)));
         let clear = 16 * clear.count();

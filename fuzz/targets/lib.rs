@@ -24,7 +24,8 @@ pub fn open(file: &[u8]) {
     for suspect in verdict(&history, history.duration).suspects {
         suspect.retained_by(&history);
     }
-    let (middle, mut model) = (Tick::showing(history.duration / 2), Model::new(history, true));
+    let middle = Tick::showing(history.duration / 2);
+    let mut model = Model::new(history, true);
     model.seek(middle);
     model.step();
 }

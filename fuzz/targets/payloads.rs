@@ -12,9 +12,11 @@ const IDS: [u64; 28] = [
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let pointer_size = if bytes.len().is_multiple_of(5) { 4 } else { 8 };
     let mut trace = Builder::new(Dialect { pointer_size, ..Dialect::USUAL });
-    let (mut snapshot, mut types) = (Snapshot::default(), Types::default());
+    let mut snapshot = Snapshot::default();
+    let mut types = Types::default();
     for (time, (kind, payload)) in (0..).zip(cinder_fuzz::records(bytes)) {
-        let (id, version) = (IDS[usize::from(kind & 31) % IDS.len()], kind >> 5);
+        let id = IDS[usize::from(kind & 31) % IDS.len()];
+        let version = kind >> 5;
         trace.event(id, version.into(), &[0x1010, u64::from(kind)], Bytes(payload.into()));
         snapshot.event(
             time,

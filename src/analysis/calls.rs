@@ -68,9 +68,13 @@ impl Calls {
         if let Some(known) = &self.nodes[node].children {
             return known.clone();
         }
-        let (Call { depth, rows, counts, before, .. }, paths, inverted) =
-            (&self.nodes[node], &self.paths, self.inverted);
-        let (depth, rows, counts, before) = (*depth, rows.clone(), *counts, *before);
+        let Call { depth, rows, counts, before, .. } = &self.nodes[node];
+        let paths = &self.paths;
+        let inverted = self.inverted;
+        let depth = *depth;
+        let rows = rows.clone();
+        let counts = *counts;
+        let before = *before;
         let step = |row: &u32| {
             let path = paths.of(*row as usize);
             if inverted { path.iter().nth_back(depth).copied() } else { path.get(depth).copied() }

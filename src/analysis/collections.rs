@@ -31,10 +31,8 @@ pub fn outcome(history: &History, index: usize) -> Option<Outcome> {
             history.collections[..index].get(history.collections[..index].partition_point(|other| other.end < time));
         inner.is_some_and(|inner| inner.start <= time)
     };
-    let (mut sums, survival) = (
-        [FxHashMap::<TypeId, f64>::default(), FxHashMap::default()],
-        if collection.is_full() { Step::Tenured } else { Step::Survived },
-    );
+    let mut sums = [FxHashMap::<TypeId, f64>::default(), FxHashMap::default()];
+    let survival = if collection.is_full() { Step::Tenured } else { Step::Survived };
     for change in history.changes[before(collection.start)..before(collection.end + 1)]
         .iter()
         .filter(|change| !is_nested(change.time))

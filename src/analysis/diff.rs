@@ -70,7 +70,8 @@ pub struct Side {
 
 impl Side {
     pub fn new(history: &History, filter: &Filter) -> Self {
-        let (selection, summary) = (Selection::new(history, filter), Summary::new(history, filter.span.clone()));
+        let selection = Selection::new(history, filter);
+        let summary = Summary::new(history, filter.span.clone());
         let mut by_frame = BTreeMap::<_, Counts>::new();
         selection.used().for_each(|(site, counts)| by_frame.entry(blamed(history, site)).or_default().add(counts));
         let method = |frame: Option<crate::event::FrameId>| history.frames[frame?.index()].symbol.method();
@@ -214,7 +215,8 @@ impl Diff {
     }
 
     fn rows(&self, table: fn(&Side) -> &BTreeMap<String, (String, Counts)>) -> Vec<Row> {
-        let ([before, after], none) = (self.sides.each_ref().map(table), Counts::default());
+        let [before, after] = self.sides.each_ref().map(table);
+        let none = Counts::default();
         let row = |(key, (name, _)): (&String, &(String, Counts))| Row {
             name: name.clone(),
             change: self.change([before, after].map(|side| side.get(key).map_or(&none, |row| &row.1))),
@@ -237,10 +239,9 @@ impl Diff {
             (before != after).then(|| format!("the modes differ ({before} and {after}), and each has its own bias")),
         );
         for (side, which) in self.sides.iter().zip(["before", "after"]) {
-            warnings.extend(
-                (side.events_lost > 0)
-                    .then(|| format!("{} lost in the recording {which}", format::counted(side.events_lost, "event"))),
-            );
+            if side.events_lost > 0 {
+                warnings.push(format!("{} lost in the recording {which}", format::counted(side.events_lost, "event")));
+            }
             if let Some(shortfall) = side.shortfall {
                 warnings.push(format!("in the recording {which}, {shortfall}"));
             }

@@ -24,7 +24,8 @@ fn largest_first<K>(sums: impl IntoIterator<Item = (K, Counts)>) -> Vec<(K, Coun
 pub fn surroundings(history: &History, selection: &Selection, name: &str) -> Surroundings {
     let methods: Vec<_> = history.frames.iter().map(|frame| frame.symbol.method()).collect();
     let is_it: Vec<_> = methods.iter().map(|method| method.is_some_and(|method| &*method.name == name)).collect();
-    let (mut sides, mut types) = ([BTreeMap::new(), BTreeMap::new()], BTreeMap::<TypeId, Counts>::new());
+    let mut sides = [BTreeMap::new(), BTreeMap::new()];
+    let mut types = BTreeMap::<TypeId, Counts>::new();
     for (site, counts) in selection.used().filter(|&(site, _)| history.inward(site).any(|frame| is_it[frame.index()])) {
         let frames = history.frames_of(site);
         types.entry(history.sites[site.index()].ty).or_default().add(counts);
@@ -49,7 +50,8 @@ pub fn lines(history: &History, selection: &Selection, file: &str) -> BTreeMap<u
     let line_of = |frame: &crate::event::Frame| {
         frame.symbol.source().filter(|source| &*source.file == file).map(|source| source.line)
     };
-    let (lines, mut sums) = (Vec::from_iter(history.frames.iter().map(line_of)), BTreeMap::new());
+    let lines = Vec::from_iter(history.frames.iter().map(line_of));
+    let mut sums = BTreeMap::new();
     for (site, counts) in selection.used() {
         for line in history.inward(site).filter_map(|frame| lines[frame.index()]) {
             let (sum, counted_for) = sums.entry(line).or_insert((Counts::default(), None));

@@ -18,7 +18,8 @@ pub struct Column {
 }
 
 pub fn columns(history: &History, span: Range<Nanos>, count: usize) -> Vec<Column> {
-    let (mut columns, step) = (vec![Column::default(); count], (span.end - span.start) / count as u64 + 1);
+    let mut columns = vec![Column::default(); count];
+    let step = (span.end - span.start) / count as u64 + 1;
     let index = |time: Nanos| (time.saturating_sub(span.start) / step) as usize;
     for life in &history.lives {
         let objects = life.objects().unwrap_or(f64::NAN);

@@ -74,7 +74,8 @@ pub fn namespace(name: &str, is_method: bool) -> &str {
 /// A name without the numbers that the compiler gives lambdas and state machines, which change from build to build.
 pub fn across_builds(name: &str) -> String {
     const NUMBERED: [&str; 5] = [">b__", ">d__", "__DisplayClass", "__AnonymousType", "|"];
-    let (mut plain, mut skipping) = (String::with_capacity(name.len()), false);
+    let mut plain = String::with_capacity(name.len());
+    let mut skipping = false;
     for c in name.chars() {
         if !(skipping && (c.is_ascii_digit() || c == '_')) {
             plain.push(c);
@@ -222,7 +223,8 @@ mod tests {
     #[test]
     fn any_name_stays_printable_text() {
         assert_eq!(of_type("Größe\u{1b}[2J\u{202E}"), "Größe\\u{1b}[2J\\u{202e}");
-        let (mut rng, alphabet) = (fastrand::Rng::with_seed(3), "[]<>.,+`|$é\n dbg_".chars().collect::<Vec<_>>());
+        let mut rng = fastrand::Rng::with_seed(3);
+        let alphabet = "[]<>.,+`|$é\n dbg_".chars().collect::<Vec<_>>();
         for _ in 0..20_000 {
             let name: String = (0..rng.usize(..24)).map(|_| alphabet[rng.usize(..alphabet.len())]).collect();
             assert!(!of_type(&name).contains('\n') && !of_method(&name).contains('\n'));

@@ -127,7 +127,8 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(history: &History, filter: &Filter) -> Self {
-        let (mut sites, end) = (vec![Counts::default(); history.sites.len()], filter.span.end);
+        let mut sites = vec![Counts::default(); history.sites.len()];
+        let end = filter.span.end;
         let (factors, unused) = match filter.metric {
             Metric::Bytes => (Factors::of(history, &filter.span), UnusedBuffers::of(history, &filter.span)),
             // A budget never stops the CPU's sampler.

@@ -30,7 +30,8 @@ impl<'a> Summary<'a> {
         let lost =
             history.gaps(span.start).take_while(|gap| gap.start <= last_gap).filter(|gap| gap.cause == GapCause::Lost);
         let before = history.usage_until(span.start).last().or(history.usage.first().filter(|_| history.start > 0));
-        let (covered, before) = (history.covered(span.clone()), before.copied().unwrap_or_default());
+        let covered = history.covered(span.clone());
+        let before = before.copied().unwrap_or_default();
         let total = gaps::total(history, &span);
         let length = span.end.saturating_sub(span.start.max(history.start));
         Self {

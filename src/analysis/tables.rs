@@ -90,7 +90,8 @@ pub struct Naming {
 impl Naming {
     pub fn new(history: &History, selection: &Selection) -> Self {
         let unnamed = Vec::from_iter(history.frames.iter().map(|frame| frame.symbol.method().is_none()));
-        let (mut naming, stacks) = (Self::default(), history.stacks.count_frames(|frame| unnamed[frame.index()]));
+        let mut naming = Self::default();
+        let stacks = history.stacks.count_frames(|frame| unnamed[frame.index()]);
         for (site, counts) in selection.used() {
             let [all, unresolved] = history.sites[site.index()].stack.map_or([0; 2], |stack| stacks[stack.index()]);
             naming.without_stack += if all == 0 { counts.samples } else { 0 };
@@ -119,7 +120,8 @@ impl Tables {
     fn count(&mut self, history: &History, selection: &Selection, rows: &[Option<u32>]) -> Vec<(f64, f64)> {
         const NONE: u32 = u32::MAX;
         // Each stack's sites, as a linked list.
-        let (mut first, mut next) = (vec![NONE; history.stacks.count()], vec![NONE; selection.sites.len()]);
+        let mut first = vec![NONE; history.stacks.count()];
+        let mut next = vec![NONE; selection.sites.len()];
         for (site, stack) in selection.used().filter_map(|(site, _)| Some((site, history.sites[site.index()].stack?))) {
             next[site.index()] = std::mem::replace(&mut first[stack.index()], site.0);
         }
@@ -170,7 +172,8 @@ impl Tables {
     fn add_functions<'a>(&mut self, history: &'a History, selection: &Selection) {
         let mut by_name = FxHashMap::<&str, usize>::default();
         let row_of = |frame: &'a crate::event::Frame| {
-            let (method, symbol) = (frame.symbol.method()?, &frame.symbol);
+            let method = frame.symbol.method()?;
+            let symbol = &frame.symbol;
             let row = *by_name.entry(&method.name).or_insert(self.functions.len());
             if row == self.functions.len() {
                 self.functions.push(FunctionRow {

@@ -99,7 +99,8 @@ fn noise_is_seldom_a_change_and_a_tenth_more_is_found_across_builds() {
         (0..40).map(|seed| diff(seed, |_| 5.0)).filter(|diff| diff.total.is_real || diff.functions[0].change.is_real);
     assert!(false_alarms.count() <= 6);
     let planted = diff(7, |_| 9.25);
-    let ((change, margin), first) = (planted.total.percent().unwrap(), &planted.functions[0]);
+    let (change, margin) = planted.total.percent().unwrap();
+    let first = &planted.functions[0];
     assert!(planted.total.word() == "increased" && (change - 10.0).abs() < margin, "{change} {margin}");
     assert!(first.change.is_real && first.change.before > 0.0 && names::of_method(&first.name) == "App.Main (lambda)");
 }

@@ -27,7 +27,8 @@ impl Trend {
         let slopes: Vec<f64> =
             pairs.filter(|(a, b)| b.0 > a.0).map(|(a, b)| (b.1 - a.1) / seconds(b.0 - a.0)).collect();
         let score: f64 = slopes.iter().filter(|&&slope| slope != 0.0).map(|slope| slope.signum()).sum();
-        let (count, slope) = (points.len() as f64, median(slopes)?);
+        let count = points.len() as f64;
+        let slope = median(slopes)?;
         let level = |point: &Point| point.1 - slope * seconds(point.0);
         let middle = median(points.iter().map(level).collect())?;
         Some(Self {

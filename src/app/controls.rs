@@ -46,7 +46,8 @@ pub fn show(
             button(ui, actions, ("Open", false), "The gallery and your own files (O)", Action::Gallery);
             host.buttons(ui, actions);
         };
-        let (narrow, roomy) = (strip.width() < 620.0, strip.width() >= 940.0);
+        let narrow = strip.width() < 620.0;
+        let roomy = strip.width() >= 940.0;
         if !narrow {
             menu(ui, actions);
         }
@@ -103,7 +104,9 @@ pub fn button(
     // Space and the arrows belong to the transport, so no button keeps the keyboard.
     let button = egui::Button::new(text).selected(selected).min_size(vec2(34.0, 24.0)).sense(Sense::CLICK);
     let response = ui.add(button).on_hover_text(hint);
-    actions.extend(response.clicked().then_some(action));
+    if response.clicked() {
+        actions.push(action);
+    }
     response.rect.center()
 }
 

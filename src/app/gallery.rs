@@ -24,7 +24,9 @@ pub fn show(ui: &mut Ui, playing: &str, host: &Host, actions: &mut Vec<Action>) 
                 let close = ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
                     ui.small_button("×").on_hover_text("Close (O)")
                 });
-                actions.extend(close.inner.clicked().then_some(Action::Gallery));
+                if close.inner.clicked() {
+                    actions.push(Action::Gallery);
+                }
             });
             ui.label(RichText::new("Watch a .NET process allocate.").color(SOFT));
             heading(ui, "RECORDINGS");
@@ -34,7 +36,9 @@ pub fn show(ui: &mut Ui, playing: &str, host: &Host, actions: &mut Vec<Action>) 
             }
             host.gallery(ui, actions);
             heading(ui, "YOUR OWN");
-            actions.extend(ui.button("Open a file…").clicked().then_some(Action::OpenFile));
+            if ui.button("Open a file…").clicked() {
+                actions.push(Action::OpenFile);
+            }
             ui.label(RichText::new("Or drop a .cndr or .nettrace here.").color(SOFT));
         });
     });

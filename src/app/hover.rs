@@ -12,12 +12,14 @@ use crate::render::hud::{self, theme};
 use crate::scene::{Details, Scene};
 
 pub fn show(ui: &mut Ui, player: &mut Player, actions: &mut Vec<Action>) {
-    let (graph, scene) = (hud::area(player.scene.stage().graph), &mut player.scene);
+    let graph = hud::area(player.scene.stage().graph);
+    let scene = &mut player.scene;
     let response = ui.interact(graph, ui.scope_id().with("graph"), Sense::CLICK);
     let Some(pointer) = response.hover_pos() else { return };
     let wheel = ui.input(|input| input.smooth_scroll_delta.y);
     if wheel != 0.0 {
-        let (first, deepest) = (scene.cameras()[1].first, scene.model.depth_quantile(1.0) as f32);
+        let first = scene.cameras()[1].first;
+        let deepest = scene.model.depth_quantile(1.0) as f32;
         if (wheel > 0.0 && first + 4.0 < deepest) || (wheel < 0.0 && first > 0.05) {
             scene.view.scroll = (scene.view.scroll + wheel / 16.0).clamp(-deepest, deepest);
         }
@@ -30,7 +32,8 @@ pub fn show(ui: &mut Ui, player: &mut Player, actions: &mut Vec<Action>) {
     if response.clicked() {
         actions.push(Action::Zoom(bar.node));
     }
-    let (camera, pose) = (scene.cameras()[1], bar.poses[1]);
+    let camera = scene.cameras()[1];
+    let pose = bar.poses[1];
     let corner = |x: f32, depth: u32| {
         pos2(graph.left() + x * graph.width(), graph.bottom() - camera.rise(depth as f32) / scene.stage().scale)
     };
@@ -57,7 +60,8 @@ fn card(ui: &mut Ui, scene: &Scene, details: &Details) {
     if let Some(name) = &details.full_name {
         ui.label(RichText::new(clipped(name)).font(theme::code(11.0)).color(theme::SOFT));
     }
-    let (model, tally) = (&scene.model, scene.model.tally(details.node));
+    let model = &scene.model;
+    let tally = scene.model.tally(details.node);
     let share = |own: f64, all: f64| format::percent(100.0 * own / all.max(1.0));
     let bytes = |bytes: u64| format::bytes(bytes as f64);
     let recent = share(model.pressure(details.node).into(), model.pressure(NodeId::ROOT).into());
@@ -93,7 +97,9 @@ fn card(ui: &mut Ui, scene: &Scene, details: &Details) {
     });
     rows.extend(details.module.as_ref().map(|module| ("module", clipped(module))));
     rows.extend(details.rung.map(|rung| ("known to", format!("its {}", rung.name()))));
-    rows.extend((details.folded > 1).then(|| ("folded", format!("up to {} frames; F unfolds them", details.folded))));
+    if details.folded > 1 {
+        rows.push(("folded", format!("up to {} frames; F unfolds them", details.folded)));
+    }
     for (index, (source, allocated)) in details.lines.iter().enumerate().take(3) {
         rows.push((
             if index == 0 { "source" } else { "" },

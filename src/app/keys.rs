@@ -106,11 +106,11 @@ pub fn pressed(ui: &Ui) -> Vec<Action> {
         input.events.retain(|event| {
             let &egui::Event::Key { key, pressed: true, repeat, modifiers, .. } = event else { return true };
             let Some(action) = action(key, modifiers) else { return true };
-            let (repeats, shared) = (
-                matches!(action, Action::Skip(_) | Action::Frame(_) | Action::Collection { .. }),
-                action == Action::Back,
-            );
-            actions.extend((!repeat || repeats).then_some(action));
+            let repeats = matches!(action, Action::Skip(_) | Action::Frame(_) | Action::Collection { .. });
+            let shared = action == Action::Back;
+            if !repeat || repeats {
+                actions.push(action);
+            }
             shared
         });
         // The slash that begins a search is no part of it.

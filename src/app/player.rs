@@ -103,11 +103,13 @@ impl Player {
 
     /// Moves on by the time since the last frame. Gives whether the picture is still moving.
     pub fn advance(&mut self) -> bool {
-        let (now, end) = (Instant::now(), self.end());
+        let now = Instant::now();
+        let end = self.end();
         let elapsed = self.advanced.replace(now).map_or(0.0, |then| (now - then).as_secs_f64()) * TICKS;
         if let Some(lag) = self.lag.filter(|_| self.playing && self.following) {
             // Events come in batches, so the picture runs on its own clock and leans toward the newest.
-            let (ahead, aim) = (self.position + elapsed, end - lag);
+            let ahead = self.position + elapsed;
+            let aim = end - lag;
             self.position =
                 if aim - ahead > 12.0 + lag { aim } else { (ahead + 0.15 / lag * (aim - ahead)).max(self.position) };
         } else if self.playing {
@@ -169,7 +171,8 @@ impl Player {
     }
 
     pub fn go_to_collection(&mut self, next: bool, only_full: bool) {
-        let (early, collections) = (if self.playing { RUN_UP } else { 0.0 }, &self.scene.history().collections);
+        let early = if self.playing { RUN_UP } else { 0.0 };
+        let collections = &self.scene.history().collections;
         let mut starts =
             collections.iter().filter(|gc| gc.is_full() || !only_full).map(|gc| Tick::showing(gc.end).0 as f64 - early);
         // While playing, "previous" passes over the one that has only just swept.

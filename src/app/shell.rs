@@ -67,7 +67,8 @@ impl Shell {
         let mut actions = keys::pressed(ui);
         actions.drain(..).for_each(|action| self.act(action, ui, gpu));
 
-        let (scale, whole) = (ui.pixels_per_point(), ui.max_rect());
+        let scale = ui.pixels_per_point();
+        let whole = ui.max_rect();
         let beside = if self.gallery && whole.width() >= gallery::BESIDE_FROM { gallery::WIDTH } else { 0.0 };
         self.player.scene.set_stage(Stage::beside(beside, pixels, scale, controls::HEIGHT));
         let moving = self.player.advance();
@@ -103,8 +104,8 @@ impl Shell {
             }
             News::Loaded(opened) => *opened,
         };
-        let (warnings, is_file) =
-            (crate::analysis::warnings::warnings(&opened.history), !opened.looping && opened.lag.is_none());
+        let warnings = crate::analysis::warnings::warnings(&opened.history);
+        let is_file = !opened.looping && opened.lag.is_none();
         self.gallery &= opened.looping;
         self.notice.dismiss();
         if is_file && self.analysing && self.analyst.tab == Tab::Diff {

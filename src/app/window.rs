@@ -55,7 +55,8 @@ impl Window {
             .filter(|&rate| rate > 20_000)
             .unwrap_or(60_000);
         window.request_redraw();
-        let (timer, period) = (Timer::new(gpu).filter(|_| host::TIMES_FRAMES), Duration::from_secs(900) / refresh);
+        let timer = Timer::new(gpu).filter(|_| host::TIMES_FRAMES);
+        let period = Duration::from_secs(900) / refresh;
         Ok(Self {
             window,
             surface,
@@ -121,7 +122,8 @@ impl Window {
 
     /// Gives when the next frame is due, if anything is moving.
     pub fn draw(&mut self, shell: &mut Shell) -> Result<Option<Instant>> {
-        let (began, gpu) = (Instant::now(), self.renderer.gpu.clone());
+        let began = Instant::now();
+        let gpu = self.renderer.gpu.clone();
         let size = <[u32; 2]>::from(self.window.inner_size())
             .map(|side| side.min(gpu.device.limits().max_texture_dimension_2d));
         if self.is_hidden() {

@@ -200,7 +200,8 @@ impl Collections {
     }
 
     fn background_walk(&mut self, time: Nanos) -> Option<Census> {
-        let (paused, start) = (self.paused?, self.background.as_ref().map_or(0, |open| open.start));
+        let paused = self.paused?;
+        let start = self.background.as_ref().map_or(0, |open| open.start);
         let census = self.take_walk(time, start)?;
         if let Some(open) = self.background.as_mut().filter(|open| open.start < paused) {
             open.added_pause += time.saturating_sub(paused);

@@ -64,7 +64,8 @@ impl Merger {
                 self.header.get_or_insert_with(|| header.clone());
             }
             let header = self.header.as_ref().ok_or(Error::Malformed("it has events before its header"))?;
-            let (time, pointer_size) = (time_of(header, item.ticks())?, header.pointer_size);
+            let time = time_of(header, item.ticks())?;
+            let pointer_size = header.pointer_size;
             arrived(time, &item, pointer_size);
             match item {
                 Item::Header(_) => progress.latest = time,

@@ -57,7 +57,8 @@ impl<T> Default for Order<T> {
 
 impl<T> Order<T> {
     pub fn hold(&mut self, time: Nanos, tag: T, payload: &[u8], stack: &[u8]) {
-        let (start, lengths) = (self.arena.len(), (payload.len(), stack.len()));
+        let start = self.arena.len();
+        let lengths = (payload.len(), stack.len());
         self.arena.extend_from_slice(payload);
         self.arena.extend_from_slice(stack);
         self.held_bytes += payload.len() + stack.len();
@@ -114,10 +115,13 @@ mod tests {
     #[test]
     fn releases_what_a_stable_sort_gives() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let (mut order, mut expected, mut released) = (Order::default(), Vec::new(), Vec::new());
+        let mut order = Order::default();
+        let mut expected = Vec::new();
+        let mut released = Vec::new();
         for batch in 0..200u64 {
             for _ in 0..rng.usize(..30) {
-                let (time, payload) = (batch * 10 + rng.u64(1..40), vec![rng.u8(..); rng.usize(..300)]);
+                let time = batch * 10 + rng.u64(1..40);
+                let payload = vec![rng.u8(..); rng.usize(..300)];
                 order.hold(time, expected.len(), &payload, &[batch as u8]);
                 expected.push((time, expected.len(), payload, vec![batch as u8]));
             }

@@ -238,12 +238,16 @@ pub fn is_about_code(kind: EventKind) -> bool {
 /// `None` for an event that Cinder has no use for.
 pub fn parse(kind: EventKind, payload: &[u8], pointer_size: usize) -> Result<Option<Payload<'_>>, Short> {
     use Provider::{EventPipe, Rundown, Runtime};
-    let (p, version) = (&mut Cursor(payload), kind.version);
+    let p = &mut Cursor(payload);
+    let version = kind.version;
     Ok(Some(match (kind.provider, kind.id) {
         (Runtime, id::ALLOCATION_TICK) if version >= 2 => Payload::Allocation(tick(p, version, pointer_size)?),
         (Runtime, id::ALLOCATION_SAMPLED) => Payload::Allocation(sampled(p, pointer_size)?),
         (Runtime, id::OBJECT_ALLOCATED) => {
-            let (address, ty, _count, size) = (p.pointer(pointer_size)?, p.pointer(pointer_size)?, p.u32()?, p.u64()?);
+            let address = p.pointer(pointer_size)?;
+            let ty = p.pointer(pointer_size)?;
+            let _count = p.u32()?;
+            let size = p.u64()?;
             // An array's or a string's size comes without the padding that the collector counts.
             plausible(size as f64).map(|_| Payload::Object {
                 address,
@@ -287,16 +291,23 @@ fn heap(p: &mut Cursor) -> Result<Heap, Short> {
 }
 
 fn tick<'a>(p: &mut Cursor<'a>, version: u32, pointer_size: usize) -> Result<Allocation<'a>, Short> {
-    let (_amount32, heap, amount, _type_id) = (p.u32()?, heap(p)?, p.u64()?, p.pointer(pointer_size)?);
-    let (type_name, _heap_index) = (p.utf16()?, p.u32()?);
+    let _amount32 = p.u32()?;
+    let heap = heap(p)?;
+    let amount = p.u64()?;
+    let _type_id = p.pointer(pointer_size)?;
+    let type_name = p.utf16()?;
+    let _heap_index = p.u32()?;
     let address = if version >= 3 { p.pointer(pointer_size)? } else { 0 };
     let size = if version >= 4 { p.u64()? } else { 0 };
     Ok(Allocation { mode: Mode::Tick, heap, type_name, address, size, weight: plausible(amount as f64)? })
 }
 
 fn sampled<'a>(p: &mut Cursor<'a>, pointer_size: usize) -> Result<Allocation<'a>, Short> {
-    let (heap, _type_id, type_name) = (heap(p)?, p.pointer(pointer_size)?, p.utf16()?);
-    let (address, size) = (p.pointer(pointer_size)?, p.u64()?);
+    let heap = heap(p)?;
+    let _type_id = p.pointer(pointer_size)?;
+    let type_name = p.utf16()?;
+    let address = p.pointer(pointer_size)?;
+    let size = p.u64()?;
     // Dividing by the chance that any of the object's bytes is picked makes the sum of weights unbiased.
     let chance = 1.0 - libm::pow(1.0 - 1.0 / SAMPLE_DISTANCE, size as f64);
     Ok(Allocation { mode: Mode::Sampled, heap, type_name, address, size, weight: plausible(size as f64 / chance)? })
@@ -320,7 +331,9 @@ fn gc<'a>(p: &mut Cursor<'a>, id: u32, version: u32, pointer_size: usize) -> Res
         id::SUSPEND_END => Gc::Suspended,
         id::SUSPEND_BEGIN if version >= 1 => Gc::Suspend { for_gc: SUSPEND_FOR_GC.contains(&p.u32()?) },
         id::SURVIVING_RANGES | id::MOVED_RANGES => {
-            let (_index, count, _instance) = (p.u32()?, p.u32()? as usize, p.u16()?);
+            let _index = p.u32()?;
+            let count = p.u32()? as usize;
+            let _instance = p.u16()?;
             let each = 8 + pointer_size * if id == id::MOVED_RANGES { 2 } else { 1 };
             Gc::Ranges(Ranges {
                 bytes: p.take(count.saturating_mul(each))?,
@@ -330,7 +343,8 @@ fn gc<'a>(p: &mut Cursor<'a>, id: u32, version: u32, pointer_size: usize) -> Res
         }
         id::GENERATION_RANGE => Gc::Generation { generation: p.u8()?, start: p.pointer(pointer_size)?, used: p.u64()? },
         id::GC_DYNAMIC if p.utf16()?.chars().eq("CommittedUsage".chars()) => {
-            let (_size, _version) = (p.u32()?, p.u16()?);
+            let _size = p.u32()?;
+            let _version = p.u16()?;
             // In use, waiting to be decommitted, free, globally free, and the collector's own bookkeeping.
             Gc::Committed((0..5).try_fold(0u64, |sum, _| Ok(sum.saturating_add(p.u64()?)))?)
         }
@@ -381,14 +395,22 @@ fn method_name<'a>(p: &mut Cursor<'a>) -> Result<MethodName<'a>, Short> {
 }
 
 fn method<'a>(p: &mut Cursor<'a>, kind: EventKind, change: Change) -> Result<Payload<'a>, Short> {
-    let (method, module, start, size, token, _flags) = (p.u64()?, p.u64()?, p.u64()?, p.u32()?, p.u32()?, p.u32()?);
+    let method = p.u64()?;
+    let module = p.u64()?;
+    let start = p.u64()?;
+    let size = p.u32()?;
+    let token = p.u32()?;
+    let _flags = p.u32()?;
     let name = if kind.id >= id::NAMED_METHOD_LOAD { Some(method_name(p)?) } else { None };
     let version = if kind.version >= 2 { p.u16().and_then(|_instance| p.u64())? } else { 0 };
     Ok(Payload::Code(Code::Method(change, CompiledMethod { method, version, module, token, start, size, name })))
 }
 
 fn il_map<'a>(p: &mut Cursor<'a>) -> Result<Payload<'a>, Short> {
-    let (method, version, _extent, count) = (p.u64()?, p.u64()?, p.u8()?, usize::from(p.u16()?));
+    let method = p.u64()?;
+    let version = p.u64()?;
+    let _extent = p.u8()?;
+    let count = usize::from(p.u16()?);
     Ok(Payload::Code(Code::IlMap {
         method,
         version,
@@ -398,10 +420,15 @@ fn il_map<'a>(p: &mut Cursor<'a>) -> Result<Payload<'a>, Short> {
 }
 
 fn module<'a>(p: &mut Cursor<'a>, version: u32) -> Result<Payload<'a>, Short> {
-    let (id, _assembly_and_flags, path) = (p.u64()?, p.take(16)?, p.utf16()?);
+    let id = p.u64()?;
+    let _assembly_and_flags = p.take(16)?;
+    let path = p.utf16()?;
     let mut pdb = None;
     if version >= 2 {
-        let (_native_path, _instance, pdb_id, _age) = (p.utf16()?, p.u16()?, p.array()?, p.u32()?);
+        let _native_path = p.utf16()?;
+        let _instance = p.u16()?;
+        let pdb_id = p.array()?;
+        let _age = p.u32()?;
         pdb = Some((pdb_id, p.utf16()?)).filter(|_| pdb_id != [0; 16]);
     }
     Ok(Payload::Code(Code::Module { id, path, pdb }))

@@ -46,8 +46,9 @@ impl Samples {
         }
         let ty = self.ty(object.type_name, out);
         let stack = self.stack(origin, symbols, out);
-        let (id, Origin { time, thread, .. }, &Allocation { heap, size, weight, .. }) =
-            (SampleId(self.count), origin, object);
+        let id = SampleId(self.count);
+        let Origin { time, thread, .. } = origin;
+        let &Allocation { heap, size, weight, .. } = object;
         self.count += 1;
         out.push(Event::Sample(Sample { id, time, thread, heap, size, weight, stack, ty }));
         id
@@ -60,8 +61,10 @@ impl Samples {
 
     /// A thread was in managed code, and stands for the `weight` since it was last looked at.
     pub fn add_cpu(&mut self, origin: Origin, weight: Nanos, symbols: &mut Symbols, out: &mut Vec<Event>) {
-        let (ty, stack) = (self.ty(Utf16(&CPU_LEAF), out), self.stack(origin, symbols, out));
-        let (id, Origin { time, thread, .. }) = (SampleId(0), origin);
+        let ty = self.ty(Utf16(&CPU_LEAF), out);
+        let stack = self.stack(origin, symbols, out);
+        let id = SampleId(0);
+        let Origin { time, thread, .. } = origin;
         out.push(Event::Cpu(Sample { id, time, thread, heap: Heap::Small, size: 0, weight: weight as f64, stack, ty }));
     }
 
@@ -77,7 +80,8 @@ impl Samples {
     fn stack(&mut self, origin: Origin, symbols: &mut Symbols, out: &mut Vec<Event>) -> Option<StackId> {
         let bytes = &origin.stack[..origin.stack.len().min(MAX_STACK_DEPTH * origin.pointer_size)];
         let depth = Some(bytes.len() / origin.pointer_size).filter(|&depth| depth > 0)?;
-        let (truncated, is_plain) = (matches!(depth, RUNTIME_FRAME_LIMIT | MAX_STACK_DEPTH), !symbols.reuses_addresses);
+        let truncated = matches!(depth, RUNTIME_FRAME_LIMIT | MAX_STACK_DEPTH);
+        let is_plain = !symbols.reuses_addresses;
         let mut frame = |address: u64| symbols.frame(address, origin.time, out);
         let (id, new) = if is_plain && origin.pointer_size == 8 {
             // While addresses keep their meaning, only those that a new stack adds need to be looked up.

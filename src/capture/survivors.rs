@@ -97,7 +97,9 @@ impl Tracker {
             {
                 sample.address = Some(range.destination.wrapping_add(address - range.start));
                 if sample.born < census.proves_before {
-                    fates.survived.extend((!std::mem::replace(&mut sample.survived, true)).then_some(sample.id));
+                    if !std::mem::replace(&mut sample.survived, true) {
+                        fates.survived.push(sample.id);
+                    }
                     fates
                         .tenured
                         .extend((census.full && !std::mem::replace(&mut sample.tenured, true)).then_some(sample.id));
@@ -106,7 +108,9 @@ impl Tracker {
             } else {
                 false
             };
-            fates.died.extend((!alive).then_some(sample.id));
+            if !alive {
+                fates.died.push(sample.id);
+            }
             alive
         });
         self.newcomers.clear();

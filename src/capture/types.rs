@@ -24,12 +24,16 @@ impl Types {
     /// Takes the payload of a `BulkType` event.
     pub fn learn(&mut self, mut payload: Cursor) -> Result<(), Short> {
         const DELEGATE: u32 = 1;
-        let (count, _instance) = (payload.u32()?, payload.u16()?);
+        let count = payload.u32()?;
+        let _instance = payload.u16()?;
         for _ in 0..count {
-            let (id, _module_and_token, flags) = (payload.u64()?, payload.take(12)?, payload.u32()?);
+            let id = payload.u64()?;
+            let _module_and_token = payload.take(12)?;
+            let flags = payload.u32()?;
             // ECMA-335's element types: the primitives, a struct, and the two native integers.
             let is_value = matches!(payload.u8()?, 0x02..=0x0D | 0x11 | 0x18 | 0x19);
-            let (name, arguments) = (payload.utf16()?.0.into(), payload.u32()? as usize);
+            let name = payload.utf16()?.0.into();
+            let arguments = payload.u32()? as usize;
             payload.take(arguments.saturating_mul(8))?;
             self.0.insert(id, Type { name, is_delegate: flags & DELEGATE != 0, is_value });
         }

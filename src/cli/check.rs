@@ -106,7 +106,8 @@ fn max_rate(history: &History, limit: f64) -> (Outcome, String) {
 fn increase(baseline: &History, history: &History, limit: f64) -> (Outcome, String) {
     let diff = Diff::new(Side::of(baseline, baseline.span()), Side::of(history, history.span()), None);
     let evidence = format!("{}, {}, against a limit of +{limit}%", super::diff::total(&diff), history.basis());
-    let (excess, margin) = (diff.total.difference() - diff.total.before * limit / 100.0, diff.total.margin);
+    let excess = diff.total.difference() - diff.total.before * limit / 100.0;
+    let margin = diff.total.margin;
     match diff.warnings().first() {
         Some(warning) => {
             (Outcome::Inconclusive, format!("{evidence}, but {warning}; record both again in the same way"))

@@ -18,12 +18,14 @@ pub fn run(args: &args::Diff) -> Result<()> {
         args.other.is_some() || (args.before.is_some() && args.after.is_some()),
         "there is only one recording; name another, or give two spans of it, as in --before 0..10s --after 10s.."
     );
-    let (first, second) = (load(&args.file)?, args.other.as_deref().map(load).transpose()?);
+    let first = load(&args.file)?;
+    let second = args.other.as_deref().map(load).transpose()?;
     let histories = [&first, second.as_ref().unwrap_or(&first)];
     let span = |span: &Option<when::Span>, history, flag| {
         span.clone().unwrap_or_default().resolve(history).map_err(|error| anyhow!("{flag}: {error}"))
     };
-    let (before, after) = (span(&args.before, histories[0], "--before")?, span(&args.after, histories[1], "--after")?);
+    let before = span(&args.before, histories[0], "--before")?;
+    let after = span(&args.after, histories[1], "--after")?;
     let basis = args.by.map(|by| match by {
         Compared::Rate => Basis::Rate,
         Compared::Share => Basis::Share,
@@ -52,7 +54,8 @@ pub fn run(args: &args::Diff) -> Result<()> {
 
 /// In one sentence.
 pub fn total(diff: &Diff) -> String {
-    let (total, basis) = (diff.total, Diff::whole(diff.basis));
+    let total = diff.total;
+    let basis = Diff::whole(diff.basis);
     format!("{} to {}, {}", basis.format(total.before), basis.format(total.after), total.text())
 }
 
@@ -86,19 +89,21 @@ fn as_text(diff: &Diff, histories: [&History; 2], most: usize, markdown: bool) -
     {
         let changed = rows.iter().filter(|row| row.change.is_real);
         let mut lines = vec![line(["Before", "After", "Change", "Samples", title])];
-        lines.extend(markdown.then(|| "| ---: | ---: | ---: | ---: | :--- |".into()));
+        if markdown {
+            lines.push("| ---: | ---: | ---: | ---: | :--- |".into());
+        }
         lines.extend(changed.clone().take(most).map(|Row { name, change }| {
-            let (name, samples) = (
-                if markdown { markdown_code(&display(name)) } else { display(name) },
-                change.samples.map(format::count).join(", "),
-            );
+            let name = if markdown { markdown_code(&display(name)) } else { display(name) };
+            let samples = change.samples.map(format::count).join(", ");
             line([&diff.basis.format(change.before), &diff.basis.format(change.after), &change.text(), &samples, &name])
         }));
         match changed.count() {
             0 => parts.push(format!("No {} changed by more than noise.", title.to_lowercase())),
             count => {
                 parts.push(lines.join("\n"));
-                parts.extend((count > most).then(|| format!("{} more changed; --top shows them.", count - most)));
+                if count > most {
+                    parts.push(format!("{} more changed; --top shows them.", count - most));
+                }
             }
         }
     }

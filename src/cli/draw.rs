@@ -197,7 +197,8 @@ impl Picture {
         (span, metric): (Option<Range<Nanos>>, Metric),
         out: &mut dyn Write,
     ) -> Result<()> {
-        let (at, mut view) = (moment(self.at.as_ref(), &history)?, self.look.view());
+        let at = moment(self.at.as_ref(), &history)?;
+        let mut view = self.look.view();
         view.width = if metric == Metric::Cpu { Width::Cpu } else { view.width };
         view.range = span.as_ref().filter(|_| format == Format::Still).map(|span| [span.start, span.end]);
         let bar = ProgressBar::no_length()

@@ -91,7 +91,8 @@ pub fn run(args: &Export) -> Result<()> {
     let path =
         args.output.clone().unwrap_or_else(|| format!("{}.{}", input::stem(&args.file), format.endings()[0]).into());
     refuse_to_replace_a_recording(&args.file, &path, format)?;
-    let (player, mut bytes) = ((format == Format::Html).then(html::Player::find).transpose()?, Vec::new());
+    let player = (format == Format::Html).then(html::Player::find).transpose()?;
+    let mut bytes = Vec::new();
     let history = warn_of(input::reading(&args.file, |mut file| match format {
         Format::Cndr | Format::Html => {
             // What is not a recording is refused by its beginning, before all of it is read.
@@ -102,15 +103,16 @@ pub fn run(args: &Export) -> Result<()> {
         }
         _ => loading::history(file),
     })?);
-    let (span, metric) = (args.span.resolve(&history)?, args.metric.of(&history)?);
+    let span = args.span.resolve(&history)?;
+    let metric = args.metric.of(&history)?;
     if let Some(scaling) = Summary::new(&history, span.clone()).scaling()
         && matches!(format, Format::Folded | Format::Speedscope | Format::Pprof)
         && metric == Metric::Bytes
     {
         say(&format!("warning: the bytes are an estimate for the whole span: {scaling}"));
     }
-    let (selection, mut out) =
-        (|| Selection::new(&history, &Filter::of(span.clone(), metric)), BufWriter::new(Output::create(&path)?));
+    let selection = || Selection::new(&history, &Filter::of(span.clone(), metric));
+    let mut out = BufWriter::new(Output::create(&path)?);
     let written = match (format, player) {
         (_, Some(player)) => {
             let mut recording = Vec::new();

@@ -32,7 +32,8 @@ pub fn run(args: &Record) -> Result<ExitCode> {
     let mut file = RecordingFile::new(Output::for_recording(&args.output)?, limits)?;
     let restorations = file.restorations();
     let mut writer = Writer::new(file);
-    let (subject, progress) = (args.capturing.subject(args.snapshot)?, Arc::new(Mutex::new(Progress::default())));
+    let subject = args.capturing.subject(args.snapshot)?;
+    let progress = Arc::new(Mutex::new(Progress::default()));
     let seen = progress.clone();
     let sink = move |events: Vec<Event>| {
         let progress = || seen.lock().unwrap_or_else(PoisonError::into_inner);
@@ -206,7 +207,9 @@ impl Progress {
         });
         parts.push(format::counted(self.collections, "collection"));
         parts.extend(self.overhead.map(|percent| format!("overhead {}", format::percent(percent))));
-        parts.extend((self.lost > 0).then(|| format!("{} lost", format::counted(self.lost, "event"))));
+        if self.lost > 0 {
+            parts.push(format!("{} lost", format::counted(self.lost, "event")));
+        }
         parts.join(", ")
     }
 

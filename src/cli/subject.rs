@@ -72,7 +72,8 @@ pub struct Subject {
 
 impl Capturing {
     fn options(&self, snapshot: bool) -> Result<Options> {
-        let (usual, is_attach) = (Options::default(), self.command.is_empty() && !self.full);
+        let usual = Options::default();
+        let is_attach = self.command.is_empty() && !self.full;
         ensure!(!self.full || self.target.is_none(), NEEDS_LAUNCH);
         ensure!(
             !self.full || self.budget.is_none_or(|budget| budget.0.is_none()),
@@ -103,7 +104,8 @@ impl Capturing {
     /// Finds the target, and says what is about to be done to it.
     pub fn subject(&self, snapshot: bool) -> Result<Subject> {
         const STOPPED: &str = "stopped while waiting, so nothing was recorded";
-        let (options, go_on) = (self.options(snapshot)?, || !signals::asked());
+        let options = self.options(snapshot)?;
+        let go_on = || !signals::asked();
         signals::asked();
         let (target, program, port) = match (&self.target, self.command.is_empty(), &self.diagnostic_port) {
             (Some(name), true, _) if self.wait => {
@@ -161,7 +163,8 @@ fn first_runtime(program: &mut Program, go_on: impl Fn() -> bool) -> Result<Opti
 }
 
 fn announce(target: &Target, options: &Options, allowance: &Allowance) {
-    let (verb, forecast) = (if target.is_at_start { "Starting" } else { "Attaching to" }, Forecast::new(target));
+    let verb = if target.is_at_start { "Starting" } else { "Attaching to" };
+    let forecast = Forecast::new(target);
     say(&format!(
         "{verb} {} (process {}, .NET {})",
         target.name,
@@ -183,7 +186,8 @@ fn announce(target: &Target, options: &Options, allowance: &Allowance) {
     };
     if let Some(every) = options.gc_every {
         let twice = if forecast.collections_per_trigger > 1 { ", twice in a row on this runtime" } else { "" };
-        let (every, pause) = (format::span(every.as_nanos() as Nanos), format::span(forecast.collection()));
+        let every = format::span(every.as_nanos() as Nanos);
+        let pause = format::span(forecast.collection());
         say(&format!("Every {every} a full collection will pause it for up to about {pause} {size}{twice}."));
     }
     if options.full {
@@ -224,7 +228,9 @@ impl Subject {
         /// From a terminal, the program has had the same signal, and gets this long to act on it.
         const GRACE: Duration = Duration::from_secs(2);
         let Some(mut program) = self.program else { return outcome.map(|()| ExitCode::SUCCESS) };
-        let (began, mut signalled, mut said) = (Instant::now(), None, false);
+        let began = Instant::now();
+        let mut signalled = None;
+        let mut said = false;
         let code = loop {
             if let Some(code) = program.exit_code() {
                 break code;

@@ -57,8 +57,10 @@ pub fn run(args: &Watch, launches: bool) -> Result<ExitCode> {
 /// Redraws a summary until the session ends, and then prints its report. Beside a program that has the terminal, it
 /// only prints the report, and to standard error.
 pub fn in_terminal(mut live: Feed, beside_program: bool) -> Result<()> {
-    let (terminal, mut history, mut drawn, mut lines) =
-        (Term::buffered_stdout(), History::default(), None::<Instant>, 0);
+    let terminal = Term::buffered_stdout();
+    let mut history = History::default();
+    let mut drawn = None::<Instant>;
+    let mut lines = 0;
     let every = Duration::from_millis(if terminal.is_term() { 500 } else { 2000 });
     let most_memory = crate::session::live::fitting_own_room(MOST_MEMORY) as usize;
     // Not from the loop below, which can be waiting for a terminal that nobody reads.

@@ -100,8 +100,9 @@ impl Simulation {
             Event::Mode(Mode::Sampled),
             Event::Status(Status { time: 0, sampling: true, survivors, budget: None }),
         ];
-        let (mut types, mut names, mut stacks) =
-            (Vec::<&str>::new(), Vec::<&String>::new(), vec![None; self.allocators.len()]);
+        let mut types = Vec::<&str>::new();
+        let mut names = Vec::<&String>::new();
+        let mut stacks = vec![None; self.allocators.len()];
         let frame = |id: usize, name: Option<&String>| {
             let method = name.map(|name| Arc::new(Method { name: name.as_str().into(), signature: "void ()".into() }));
             let source = Some(SourceLine { file: "/src/App.cs".into(), line: 10 + id as u32 });
@@ -110,7 +111,9 @@ impl Simulation {
             Event::Frame(FrameId(id as u32), Frame { address: 0x1000 + id as u64, symbol })
         };
         // Each live sample: its id, when it is let go, and how many stages it has come through.
-        let (mut live, mut count, mut defined) = (Vec::<(SampleId, f64, u8)>::new(), 0, 0);
+        let mut live = Vec::<(SampleId, f64, u8)>::new();
+        let mut count = 0;
+        let mut defined = 0;
         // The collector counts every object and not the samples, so the heap is kept apart from them: each step's bytes,
         // with when they are let go.
         let mut heap = Vec::<(f64, f64)>::new();
@@ -137,7 +140,8 @@ impl Simulation {
                         defined += 1;
                         StackId(defined - 1)
                     });
-                    let (id, time) = (SampleId(count), time - rng.u64(..STEP));
+                    let id = SampleId(count);
+                    let time = time - rng.u64(..STEP);
                     out.push(Event::Sample(Sample {
                         id,
                         time,
@@ -172,15 +176,20 @@ impl Simulation {
                 fates.died.push(*id);
                 return false;
             }
-            fates.survived.extend((*stage == 0).then_some(*id));
-            fates.tenured.extend((full && *stage < 2).then_some(*id));
+            if *stage == 0 {
+                fates.survived.push(*id);
+            }
+            if full && *stage < 2 {
+                fates.tenured.push(*id);
+            }
             *stage = if full { 2 } else { (*stage).max(1) };
             true
         });
         out.push(Event::Fates(if self.followed { fates } else { Fates { time, unknown: newest, ..Fates::default() } }));
         let bytes = [0, 0, (held + (self.unsampled)(seconds(time))) as u64, 0, 0];
-        let (number, generation, heap) =
-            ((2 * time / SECOND) as u32, if full { 2 } else { 0 }, Some(HeapSizes { size: bytes, promoted: bytes }));
+        let number = (2 * time / SECOND) as u32;
+        let generation = if full { 2 } else { 0 };
+        let heap = Some(HeapSizes { size: bytes, promoted: bytes });
         out.push(Event::Collection(Collection {
             number,
             generation,

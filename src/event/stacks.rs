@@ -44,7 +44,8 @@ pub enum Visit {
 impl Stacks {
     pub fn push(&mut self, stack: &Stack) {
         let (base, shared) = stack.base.unwrap_or((StackId(0), 0));
-        let (start, depth) = (self.frames.len() as u32, shared + stack.own.len() as u16);
+        let start = self.frames.len() as u32;
+        let depth = shared + stack.own.len() as u16;
         self.branches.push(Branch { base, start, shared, depth, truncated: stack.truncated });
         self.frames.extend(&stack.own);
     }
@@ -107,7 +108,8 @@ impl Stacks {
     pub fn walk(&self, is_wanted: impl Fn(StackId) -> bool, mut visit: impl FnMut(Visit)) {
         const NONE: u32 = u32::MAX;
         // Each stack's children as a linked list, and last, the roots. A child always comes after its base.
-        let (mut first, mut next) = (vec![NONE; self.count() + 1], vec![NONE; self.count()]);
+        let mut first = vec![NONE; self.count() + 1];
+        let mut next = vec![NONE; self.count()];
         for (index, branch) in self.branches.iter().enumerate().rev() {
             if first[index] != NONE || is_wanted(StackId(index as u32)) {
                 let base = if branch.shared == 0 { self.count() } else { branch.base.index() };
@@ -119,9 +121,11 @@ impl Stacks {
             let present = |index: u32| (index != NONE).then_some(index);
             std::iter::successors(present(first[index]), move |&child: &u32| present(next[child as usize]))
         };
-        let (mut waiting, mut depth) = (Vec::from_iter(children(self.count())), 0);
+        let mut waiting = Vec::from_iter(children(self.count()));
+        let mut depth = 0;
         while let Some(id) = waiting.pop().map(StackId) {
-            let (branch, others) = (self.branches[id.index()], waiting.len());
+            let branch = self.branches[id.index()];
+            let others = waiting.len();
             (branch.shared..std::mem::replace(&mut depth, branch.depth)).for_each(|_| visit(Visit::Leave));
             self.own(branch, depth).iter().for_each(|&frame| visit(Visit::Enter(frame)));
             visit(Visit::Reach(id));
@@ -162,7 +166,8 @@ impl Interner {
         truncated: bool,
         frame: impl FnMut(&[u8; SIZE]) -> FrameId,
     ) -> (StackId, Option<Stack>) {
-        let (key, (rest, runs)) = (|hash: u64| [hash as u32, (hash >> 32) as u32], words.as_rchunks::<STRIDE>());
+        let key = |hash: u64| [hash as u32, (hash >> 32) as u32];
+        let (rest, runs) = words.as_rchunks::<STRIDE>();
         let mix = |hash: u64, words: &[[u8; SIZE]]| FixedState::with_seed(hash).hash_one(words.as_flattened());
         let mut hash = 0;
         self.hashes.clear();
@@ -195,13 +200,15 @@ mod tests {
     #[test]
     fn interned_stacks_have_the_ids_of_a_plain_map_and_come_back_whole() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let (mut interner, mut stacks, mut plain) = (Interner::default(), Stacks::default(), BTreeMap::new());
+        let mut interner = Interner::default();
+        let mut stacks = Stacks::default();
+        let mut plain = BTreeMap::new();
         for _ in 0..20_000 {
-            let (frames, truncated) =
-                (Vec::from_iter((0..rng.u8(1..40)).map(|_| FrameId((rng.u8(..) < 20).into()))), rng.bool());
+            let frames = Vec::from_iter((0..rng.u8(1..40)).map(|_| FrameId((rng.u8(..) < 20).into())));
+            let truncated = rng.bool();
             let words = Vec::from_iter(frames.iter().rev().map(|frame| [frame.0 as u8]));
-            let ((id, new), next) =
-                (interner.intern(&words, truncated, |word| FrameId(word[0].into())), StackId(plain.len() as u32));
+            let (id, new) = interner.intern(&words, truncated, |word| FrameId(word[0].into()));
+            let next = StackId(plain.len() as u32);
             new.iter().for_each(|stack| stacks.push(stack));
             assert_eq!((stacks.frames(Some(id)), stacks.is_truncated(id)), (frames.clone(), truncated));
             assert_eq!((id, new.is_some()), (*plain.entry((frames, truncated)).or_insert(next), id == next));
@@ -211,7 +218,8 @@ mod tests {
         {
             assert_eq!(counts.map(usize::from), [frames.len(), frames.iter().filter(|frame| frame.0 == 1).count()]);
         }
-        let (mut path, mut reached) = (Vec::new(), vec![0; stacks.count()]);
+        let mut path = Vec::new();
+        let mut reached = vec![0; stacks.count()];
         let visit = |visit| match visit {
             Visit::Enter(frame) => path.push(frame),
             Visit::Leave => assert!(path.pop().is_some()),

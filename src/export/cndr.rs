@@ -40,7 +40,9 @@ pub fn write(input: &[u8], history: &History, span: Range<Nanos>, out: &mut dyn 
     {
         writer.push(&event)?;
     }
-    let (mut defined, mut clock, mut begun) = (0, 0, span.start == 0);
+    let mut defined = 0;
+    let mut clock = 0;
+    let mut begun = span.start == 0;
     let mut copy = |event: Event| {
         let time = match &event {
             Event::Frame(id, _) if id.index() == defined => {

@@ -25,10 +25,8 @@ impl Player {
     pub fn find() -> Result<Self> {
         let beside = || env::current_exe().map(|program| program.with_file_name("player")).unwrap_or_default();
         let folder = env::var_os("CINDER_PLAYER").map_or_else(beside, PathBuf::from);
-        let (text, bytes) = (
-            |name| fs::read_to_string(folder.join(name)).context(MISSING),
-            |name| fs::read(folder.join(name)).context(MISSING),
-        );
+        let text = |name| fs::read_to_string(folder.join(name)).context(MISSING);
+        let bytes = |name| fs::read(folder.join(name)).context(MISSING);
         Ok(Self {
             page: text("index.html")?,
             scripts: [text("cinder.js")?, text("player.js")?],

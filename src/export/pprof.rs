@@ -91,7 +91,9 @@ impl Builder {
 
     /// Locations are numbered from 1, and each has a function of its own, which pprof merges by name.
     fn location(&mut self, name: &str, file: &str, line: u32) {
-        let (id, name, file) = (self.profile.locations.len() as u64 + 1, self.text(name), self.text(file));
+        let id = self.profile.locations.len() as u64 + 1;
+        let name = self.text(name);
+        let file = self.text(file);
         self.profile.functions.push(Function { id, name, file });
         self.profile.locations.push(Location { id, lines: vec![Line { function: id, line: line.into() }] });
     }
@@ -115,7 +117,8 @@ fn columns(selection: &Selection) -> Vec<Column> {
 }
 
 pub fn write(history: &History, selection: &Selection, span: &Range<Nanos>, out: &mut dyn Write) -> io::Result<()> {
-    let (mut builder, columns) = (Builder::default(), columns(selection));
+    let mut builder = Builder::default();
+    let columns = columns(selection);
     builder.text("");
     for (kind, unit, _) in &columns {
         let described = ValueType { kind: builder.text(kind), unit: builder.text(unit) };

@@ -39,7 +39,8 @@ fn weights<'a>(paths: &'a Paths, selection: &Selection) -> BTreeMap<&'a [u32], u
 
 /// The format has no header, so the title is every stack's first frame.
 pub fn folded(history: &History, selection: &Selection, span: &Range<Nanos>, out: &mut dyn Write) -> io::Result<()> {
-    let (paths, title) = (Paths::new(&[history], false), title(history, selection, span));
+    let paths = Paths::new(&[history], false);
+    let title = title(history, selection, span);
     // A semicolon would begin another frame, and a last word of digits would be read as a second count.
     let plain = |raw: &str| {
         printable(raw).replace(';', "\\u{3b}").replace(|c| c == ' ' && raw.ends_with(char::is_numeric), "_")
@@ -80,10 +81,8 @@ pub fn speedscope(
         title(history, selection, span)
     ));
     let frames: Vec<_> = paths.names.iter().map(|frame| json!({ "name": printable(&frame.raw) })).collect();
-    let (unit, end) = (
-        if selection.metric == Metric::Cpu { "nanoseconds" } else { "bytes" },
-        weights.iter().fold(0u64, |sum, &weight| sum.saturating_add(weight)),
-    );
+    let unit = if selection.metric == Metric::Cpu { "nanoseconds" } else { "bytes" };
+    let end = weights.iter().fold(0u64, |sum, &weight| sum.saturating_add(weight));
     let profile = Profile {
         about: json!({ "type": "sampled", "name": name, "unit": unit, "startValue": 0, "endValue": end }),
         samples,

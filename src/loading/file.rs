@@ -37,9 +37,12 @@ pub fn if_whole(mut input: Box<dyn Read + Send>) -> Result<Result<History, Box<d
     use std::time::{Duration, Instant};
 
     use crate::session::stored::PIECE;
-    let (mut bytes, mut piece, mut waited) = (Vec::new(), vec![0; PIECE], Duration::ZERO);
+    let mut bytes = Vec::new();
+    let mut piece = vec![0; PIECE];
+    let mut waited = Duration::ZERO;
     while waited < Duration::from_millis(300) && bytes.len() < 1 << 30 {
-        let (began, count) = (Instant::now(), input.read(&mut piece)?);
+        let began = Instant::now();
+        let count = input.read(&mut piece)?;
         // A link may take any time to come up.
         waited += if bytes.is_empty() { Duration::ZERO } else { began.elapsed() };
         if bytes.len() < PIECE {

@@ -124,7 +124,9 @@ impl FromIterator<Event> for History {
 
 impl History {
     pub fn extend(&mut self, events: impl IntoIterator<Item = Event>) -> Mended {
-        let (mut mended, births, changes) = (Mended::default(), self.births.len(), self.changes.len());
+        let mut mended = Mended::default();
+        let births = self.births.len();
+        let changes = self.changes.len();
         for event in events {
             self.add(event, &mut mended);
         }
@@ -212,7 +214,8 @@ impl History {
             self.threads.len() as u32 - 1
         });
         self.duration = self.duration.max(time);
-        let (fate, [survived, tenured, left]) = (Fate::Alive, [NEVER; 3]);
+        let fate = Fate::Alive;
+        let [survived, tenured, left] = [NEVER; 3];
         Life { born: time, weight, size, site, thread, heap, inherited, fate, survived, tenured, left }
     }
 
@@ -224,14 +227,18 @@ impl History {
         });
         let id = first.filter(|&first| first == new || self.sites[first.index()] == site);
         let id = id.unwrap_or_else(|| *self.site_ids.entry(site).or_insert(new));
-        self.sites.extend((id == new).then_some(site));
+        if id == new {
+            self.sites.push(site);
+        }
         id
     }
 
     fn sample(&mut self, sample: Sample, inherited: bool) {
         let life = self.life(sample, inherited);
         self.births.push(self.lives.len() as u32);
-        self.huge.extend((life.size >= SURELY_SAMPLED).then_some(self.lives.len() as u32));
+        if life.size >= SURELY_SAMPLED {
+            self.huge.push(self.lives.len() as u32);
+        }
         self.lives.push(life);
     }
 
@@ -277,7 +284,9 @@ impl History {
         if *slot == NEVER {
             (*slot, life.fate) = (time, fate);
             self.changes.push(Change { time, sample, step });
-            self.tenured.extend((step == Step::Tenured).then_some(sample));
+            if step == Step::Tenured {
+                self.tenured.push(sample);
+            }
         }
     }
 

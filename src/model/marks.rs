@@ -28,7 +28,8 @@ impl Marks {
     }
 
     pub(super) fn add(&mut self, Mark { time, name, edge, activity }: Mark) {
-        let (key, time) = ((name.clone(), activity), time.max(self.all.last().map_or(0, |last| last.start)));
+        let key = (name.clone(), activity);
+        let time = time.max(self.all.last().map_or(0, |last| last.start));
         match edge {
             Edge::Instant => self.all.push(Marked { name, start: time, end: Some(time) }),
             Edge::Start => {
@@ -39,7 +40,9 @@ impl Marks {
             Edge::Stop => {
                 let Some(mut open) = self.open.remove(&key) else { return };
                 open.pop().into_iter().for_each(|index| self.all[index].end = Some(time));
-                self.open.extend((!open.is_empty()).then_some((key, open)));
+                if !open.is_empty() {
+                    self.open.insert(key, open);
+                }
             }
         }
     }

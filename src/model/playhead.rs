@@ -147,7 +147,8 @@ impl Model {
     }
 
     pub fn step(&mut self) {
-        let (before, now) = (self.tick, Tick(self.tick.0 + 1));
+        let before = self.tick;
+        let now = Tick(self.tick.0 + 1);
         let Self { history, tree, ledger, figures, depths, .. } = self;
         let mut spread =
             |leaf: NodeId, difference: &Figures| tree.path(leaf).for_each(|node| figures[node.index()].add(difference));
@@ -260,7 +261,8 @@ impl Model {
 
     /// The depth that this share of the samples so far do not exceed.
     pub fn depth_quantile(&self, share: f64) -> usize {
-        let (wanted, mut sum) = (share * self.tally(NodeId::ROOT).samples as f64, 0);
+        let wanted = share * self.tally(NodeId::ROOT).samples as f64;
+        let mut sum = 0;
         let reached = |count: &u64| {
             sum += count;
             sum as f64 >= wanted

@@ -34,10 +34,13 @@ mod tests {
 
     #[test]
     fn equals_the_direct_sum_even_a_year_in() {
-        let (mut rng, now) = (fastrand::Rng::with_seed(2), 60 * 3600 * 24 * 365);
-        let (mut recent, mut direct) = (Recent::default(), 0);
+        let mut rng = fastrand::Rng::with_seed(2);
+        let now = 60 * 3600 * 24 * 365;
+        let mut recent = Recent::default();
+        let mut direct = 0;
         for _ in 0..1000 {
-            let (bytes, left) = (rng.u64(..1 << 30), rng.u64(..480));
+            let bytes = rng.u64(..1 << 30);
+            let left = rng.u64(..480);
             recent.add(Recent::of(bytes, now + left));
             direct += bytes * left * left;
         }

@@ -167,7 +167,8 @@ impl Tree {
     }
 
     fn place(&mut self, history: &History, site: SiteId) -> NodeId {
-        let (mut node, frames) = (NodeId::ROOT, history.frames_of(site));
+        let mut node = NodeId::ROOT;
+        let frames = history.frames_of(site);
         let is_resumed = history.origin(site) == Origin::Resumed;
         for (index, run) in self.runs(history, site, &frames).into_iter().enumerate() {
             let named = run.iter().find_map(|frame| history.frames[frame.index()].symbol.method());
@@ -211,7 +212,8 @@ impl Tree {
         match self.children(parent).binary_search_by(order) {
             Ok(place) => self.children(parent)[place],
             Err(place) => {
-                let (id, depth) = (NodeId(self.nodes.len() as u32), self.node(parent).depth + 1);
+                let id = NodeId(self.nodes.len() as u32);
+                let depth = self.node(parent).depth + 1;
                 let kind = match self.label(label) {
                     _ if users => Kind::Users,
                     Label::Root

@@ -67,7 +67,8 @@ pub enum Found<'a> {
 pub fn find(bytes: &[u8]) -> Found<'_> {
     let Some((header, rest)) = bytes.split_first_chunk::<HEADER_SIZE>() else { return Found::NeedMore };
     let word = |at: usize| u32::from_le_bytes([header[at], header[at + 1], header[at + 2], header[at + 3]]);
-    let (stored_size, plain_size) = (word(6) as usize, word(10) as usize);
+    let stored_size = word(6) as usize;
+    let plain_size = word(10) as usize;
     if !header.starts_with(SYNC)
         || word(18) != crc32fast::hash(&header[..18])
         || stored_size.max(plain_size) > MAX_PAYLOAD

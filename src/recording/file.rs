@@ -150,7 +150,8 @@ impl Store for RecordingFile {
 
     fn begins_segment(&mut self, start: Nanos, clock: Nanos) -> bool {
         let longest = self.limits.keep.map_or(SEGMENT_LENGTH, |keep| (keep / 4).clamp(SECOND, SEGMENT_LENGTH));
-        let (size, opening) = (self.length - self.segments.last().map_or(0, |open| open.0), self.opening.unwrap_or(0));
+        let size = self.length - self.segments.last().map_or(0, |open| open.0);
+        let opening = self.opening.unwrap_or(0);
         let begins = clock >= start + longest
             || self.limits.bytes.is_some_and(|most| size >= (2 * opening).clamp(most / 8, most / 2));
         if begins {
@@ -174,9 +175,10 @@ mod tests {
     #[test]
     fn a_bounded_file_stays_small_and_keeps_the_survivors_from_before() {
         let allocators = Allocator::garbage().into_iter().chain([Allocator::leak()]).collect();
-        let (events, folder) =
-            (Simulation { allocators, seconds: 200, ..Simulation::default() }.events(), tempfile::tempdir().unwrap());
-        let (path, whole) = (folder.path().join("file.cndr"), History::from_iter(events.clone()));
+        let events = Simulation { allocators, seconds: 200, ..Simulation::default() }.events();
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file.cndr");
+        let whole = History::from_iter(events.clone());
         let alive = |history: &History| -> Vec<_> {
             history
                 .lives

@@ -45,7 +45,10 @@ pub enum Error {
 #[cfg(feature = "gui")]
 pub fn copy_as_finished(mut input: impl std::io::Read, out: &mut impl std::io::Write) -> std::io::Result<()> {
     use crate::event::Ending;
-    let (mut bytes, mut whole, mut clock, mut ended) = (Vec::new(), HEADER_SIZE, 0, false);
+    let mut bytes = Vec::new();
+    let mut whole = HEADER_SIZE;
+    let mut clock = 0;
+    let mut ended = false;
     input.read_to_end(&mut bytes)?;
     while let Some(chunk::Found::Chunk(chunk, size)) = bytes.get(whole..).map(chunk::find) {
         clock =

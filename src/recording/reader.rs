@@ -106,7 +106,9 @@ impl Stream {
             records::TYPES => {
                 for (id, name) in chunk.list::<(TypeId, Arc<str>)>()? {
                     let new = TypeId(self.types.len() as u32);
-                    out.extend((*self.types.entry(id).or_insert(new) == new).then_some(Event::Type(new, name)));
+                    if *self.types.entry(id).or_insert(new) == new {
+                        out.push(Event::Type(new, name));
+                    }
                 }
             }
             records::FRAMES => chunk.list()?.into_iter().for_each(|(id, frame)| self.frame(id, frame, out)),
@@ -231,7 +233,8 @@ impl Stream {
     }
 
     fn sample(&mut self, sample: Sample) -> Option<Sample> {
-        let (sample, id) = (self.resolve(sample).filter(|sample| sample.id.0 < u64::MAX)?, self.open.len() as u64);
+        let sample = self.resolve(sample).filter(|sample| sample.id.0 < u64::MAX)?;
+        let id = self.open.len() as u64;
         match self.runs.last_mut() {
             Some(run) if run.0 + run.2 > sample.id.0 => return None,
             Some(run) if run.0 + run.2 == sample.id.0 => run.2 += 1,
@@ -268,8 +271,12 @@ impl Stream {
                 None => self.sample(sample).inspect(|&sample| out.push(Event::Inherited(sample)))?.id,
             };
             self.recovering.as_mut()?.push(id);
-            fates.survived.extend((stage >= 1).then_some(id));
-            fates.tenured.extend((stage >= 2).then_some(id));
+            if stage >= 1 {
+                fates.survived.push(id);
+            }
+            if stage >= 2 {
+                fates.tenured.push(id);
+            }
         }
         out.push(Event::Fates(fates));
         Some(())

@@ -20,7 +20,8 @@ fn write(events: &[Event]) -> Vec<u8> {
 }
 
 fn read(bytes: &[u8], piece: usize) -> Result<History, Error> {
-    let (mut reader, mut events) = (Reader::default(), Vec::new());
+    let mut reader = Reader::default();
+    let mut events = Vec::new();
     bytes.chunks(piece).try_for_each(|piece| reader.push(piece, &mut events))?;
     reader.finish(&mut events);
     Ok(events.into_iter().collect())
@@ -38,7 +39,8 @@ fn chunks(bytes: &[u8]) -> Vec<(usize, u16)> {
 
 #[test]
 fn a_recording_reads_back_as_it_was_written_however_its_bytes_arrive() {
-    let (expected, bytes) = (History::from_iter(events()), write(&events()));
+    let expected = History::from_iter(events());
+    let bytes = write(&events());
     for piece in [1, 7, 4096, usize::MAX] {
         assert!(read(&bytes, piece).unwrap() == expected, "in pieces of {piece}");
     }
@@ -71,7 +73,9 @@ fn a_writer_that_is_killed_has_lost_at_most_a_second_and_has_its_names() {
 
 #[test]
 fn any_cut_gives_a_true_beginning_and_says_so() {
-    let (whole, bytes, mut rng) = (History::from_iter(events()), write(&events()), fastrand::Rng::with_seed(4));
+    let whole = History::from_iter(events());
+    let bytes = write(&events());
+    let mut rng = fastrand::Rng::with_seed(4);
     for cut in (0..200).chain((0..200).map(|_| rng.usize(..bytes.len()))) {
         let history = read(&bytes[..cut], 4096).unwrap();
         assert!(!history.is_complete(), "cut at {cut}");
@@ -85,7 +89,9 @@ fn any_cut_gives_a_true_beginning_and_says_so() {
 
 #[test]
 fn any_flipped_bit_is_reported_and_costs_at_most_its_segment() {
-    let (whole, bytes, mut rng) = (History::from_iter(events()), write(&events()), fastrand::Rng::with_seed(5));
+    let whole = History::from_iter(events());
+    let bytes = write(&events());
+    let mut rng = fastrand::Rng::with_seed(5);
     for place in (8..120).chain((0..300).map(|_| rng.usize(8..bytes.len())).collect::<Vec<_>>()) {
         let mut damaged = bytes.clone();
         damaged[place] ^= 1 << rng.u8(..8);
@@ -102,7 +108,8 @@ fn a_cut_at_every_byte_and_a_flip_of_every_byte_is_told_and_invents_nothing() {
     let allocators =
         vec![Allocator::new("App.Main App.Serve", "System.String", |_| 2.0, |t, _| t + 1.0), Allocator::leak()];
     let events = Simulation { allocators, seconds: 8, named_after: 2, ..Simulation::default() }.events();
-    let (bytes, whole) = (write(&events), History::from_iter(events));
+    let bytes = write(&events);
+    let whole = History::from_iter(events);
     for place in MAGIC.len()..bytes.len() {
         let mut flipped = bytes.clone();
         flipped[place] ^= 0xFF;
@@ -125,7 +132,8 @@ fn a_cut_at_every_byte_and_a_flip_of_every_byte_is_told_and_invents_nothing() {
 
 #[test]
 fn a_later_segment_stands_alone_with_its_names_and_live_samples() {
-    let (whole, bytes) = (History::from_iter(events()), write(&events()));
+    let whole = History::from_iter(events());
+    let bytes = write(&events());
     let last = chunks(&bytes).into_iter().rfind(|chunk| chunk.1 == records::SEGMENT).unwrap().0;
     let history = read(&[&bytes[..HEADER_SIZE], &bytes[last..]].concat(), 4096).unwrap();
     let alive = |history: &History| {
@@ -146,7 +154,8 @@ fn a_later_segment_stands_alone_with_its_names_and_live_samples() {
 
 #[test]
 fn unknown_chunks_and_minor_versions_are_passed_over_and_a_newer_major_is_refused() {
-    let (bytes, mut unknown) = (write(&events()), Vec::new());
+    let bytes = write(&events());
+    let mut unknown = Vec::new();
     chunk::write_plain(900, b"from a later version".into(), &mut unknown).unwrap();
     let middle = chunks(&bytes)[40].0;
     let later = [&header(MAJOR, MINOR + 1), &bytes[HEADER_SIZE..middle], &unknown, &bytes[middle..]].concat();
@@ -159,7 +168,9 @@ fn unknown_chunks_and_minor_versions_are_passed_over_and_a_newer_major_is_refuse
 
 #[test]
 fn nonsense_under_a_good_crc_is_damage_and_never_a_panic() {
-    let (bytes, mut rng, mut reported) = (write(&events()), fastrand::Rng::with_seed(6), 0);
+    let bytes = write(&events());
+    let mut rng = fastrand::Rng::with_seed(6);
+    let mut reported = 0;
     let middle = chunks(&bytes)[60].0;
     for _ in 0..1500 {
         let mut forged = bytes[..middle].to_vec();
@@ -175,7 +186,8 @@ fn nonsense_under_a_good_crc_is_damage_and_never_a_panic() {
 #[cfg(feature = "gui")]
 #[test]
 fn a_copy_of_an_unfinished_recording_is_complete() {
-    let (bytes, mut copy) = (write(&events()), Vec::new());
+    let bytes = write(&events());
+    let mut copy = Vec::new();
     copy_as_finished(&bytes[..bytes.len() / 2], &mut copy).unwrap();
     let history = read(&copy, 4096).unwrap();
     assert!(history.is_complete() && history.duration > 60 * SECOND);
@@ -183,11 +195,13 @@ fn a_copy_of_an_unfinished_recording_is_complete() {
 
 #[test]
 fn a_file_that_inflates_past_any_recording_is_refused() {
-    let (mut file, mut marks) = (header(MAJOR, MINOR), Vec::new());
+    let mut file = header(MAJOR, MINOR);
+    let mut marks = Vec::new();
     chunk::write(records::SEGMENT, &records::Segment::default(), &mut file).unwrap();
     // Four million marks, of three zeros each.
     chunk::write(records::MARKS, &vec![[0u64; 3]; 4 << 20], &mut marks).unwrap();
-    let (mut reader, mut events) = (Reader::default(), Vec::new());
+    let mut reader = Reader::default();
+    let mut events = Vec::new();
     reader.push(&[file, marks.clone()].concat(), &mut events).unwrap();
     assert!(!events.iter().any(|event| matches!(event, Event::Mark(_))));
     assert!(matches!(reader.push(&marks.repeat(8), &mut events), Err(Error::Inflated)));

@@ -90,8 +90,9 @@ pub struct Writer<W> {
 
 impl<W: Store> Writer<W> {
     pub fn new(out: W) -> Self {
-        let (types, frames, stacks_written) =
-            (Definitions(Vec::new()), Definitions(Vec::new()), Definitions(Vec::new()));
+        let types = Definitions(Vec::new());
+        let frames = Definitions(Vec::new());
+        let stacks_written = Definitions(Vec::new());
         let (stacks, facts, live, batch, segment, flushed, begin) = Default::default();
         Self {
             out,
@@ -226,7 +227,8 @@ impl<W: Store> Writer<W> {
     }
 
     fn write_batch(&mut self) -> io::Result<()> {
-        let (batch, out) = (std::mem::take(&mut self.batch), &mut self.bytes);
+        let batch = std::mem::take(&mut self.batch);
+        let out = &mut self.bytes;
         batch.mode.iter().try_for_each(|mode| chunk::write(records::MODE, mode, out))?;
         // Names can be 64 KB each.
         write_lists(records::TYPES, &batch.types, MOST_RECORDS / 8, out)?;
@@ -262,8 +264,8 @@ impl<W: Store> Writer<W> {
         self.write_batch()?;
         (self.batch.facts, self.batch.usage) = (self.facts.clone(), usage);
         live.chunks(16 * MOST_RECORDS).try_for_each(|live| {
-            let (samples, stages) =
-                (Samples::pack(live.iter().map(|live| &live.0)), live.iter().map(|live| live.1).collect());
+            let samples = Samples::pack(live.iter().map(|live| &live.0));
+            let stages = live.iter().map(|live| live.1).collect();
             chunk::write(records::LIVE, &Live { samples, stages }, &mut self.bytes)
         })
     }

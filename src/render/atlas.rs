@@ -50,7 +50,8 @@ impl Atlas {
     }
 
     fn add(&mut self, ink: &Ink) -> Glyph {
-        let (blank, border) = (Glyph { advance: ink.advance, ..Glyph::default() }, self.scale.ceil() as u32);
+        let blank = Glyph { advance: ink.advance, ..Glyph::default() };
+        let border = self.scale.ceil() as u32;
         let [width, height] = ink.size.map(|side| side + 2 * border);
         if self.pen[0] + width > SIDE {
             self.pen = [0, self.pen[2], self.pen[2]];
@@ -63,7 +64,8 @@ impl Atlas {
 
         let mut texels = vec![[0u8; 2]; (width * height) as usize];
         for (index, &cover) in (0..).zip(&ink.cover) {
-            let (column, row) = (index % ink.size[0], index / ink.size[0]);
+            let column = index % ink.size[0];
+            let row = index / ink.size[0];
             // Light text on a dark ground looks thinner than it is, which the root makes up for.
             let ink = (cover.sqrt() * 0.6 * 255.0 + cover * 0.4 * 255.0) as u8;
             texels[((row + border) * width + column + border) as usize][0] = ink;

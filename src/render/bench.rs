@@ -72,9 +72,12 @@ pub fn run(gpu: &Gpu, bars: usize) -> Result<Results> {
             screen.encode(&mut scene, Look { between: 0.5, grain: true }, &Notes::default(), Some(&timer)),
         )?])
     })?;
-    let ([cpu_ms, upload_ms], visible_nodes) = (ticks(&mut screen, &mut scene)?, scene.bars().len());
+    let [cpu_ms, upload_ms] = ticks(&mut screen, &mut scene)?;
+    let visible_nodes = scene.bars().len();
     let [tick, upload] = ticks(&mut screen, &mut made_up_scene(BIG_TREE / CHAIN, Width::Total))?;
-    let (adapter, backend, software) = (gpu.info.name.clone(), gpu.backend(), gpu.is_software());
+    let adapter = gpu.info.name.clone();
+    let backend = gpu.backend();
+    let software = gpu.is_software();
     Ok(Results {
         adapter,
         backend,
@@ -91,7 +94,8 @@ pub fn run(gpu: &Gpu, bars: usize) -> Result<Results> {
 }
 
 fn medians<const N: usize>(mut round: impl FnMut() -> Result<[f64; N]>) -> Result<[f64; N]> {
-    let (began, mut rounds) = (Instant::now(), Vec::new());
+    let began = Instant::now();
+    let mut rounds = Vec::new();
     while rounds.len() < ROUNDS && (rounds.len() < 5 || began.elapsed() < LONGEST) {
         rounds.push(round()?);
     }
@@ -118,9 +122,12 @@ fn ticks(screen: &mut Offscreen, scene: &mut Scene) -> Result<[f64; 2]> {
 
 /// Cinder's bars and the bare draw, in turn, over one grid that fills the picture. Neither time includes a clear.
 fn grid(screen: &mut Offscreen, timer: &Timer, count: usize) -> Result<[f64; 2]> {
-    let (renderer, [width, height]) = (&mut screen.renderer, SIZE.map(|side| side as f32));
-    let (gpu, rows) = (renderer.gpu.clone(), (count / 2).isqrt().clamp(1, 360));
-    let (mut bars, mut bare) = (Rows::<12>::default(), Rows::<4>::default());
+    let renderer = &mut screen.renderer;
+    let [width, height] = SIZE.map(|side| side as f32);
+    let gpu = renderer.gpu.clone();
+    let rows = (count / 2).isqrt().clamp(1, 360);
+    let mut bars = Rows::<12>::default();
+    let mut bare = Rows::<4>::default();
     for row in 0..rows {
         let columns = (row + 1) * count / rows - row * count / rows;
         for column in 0..columns {
@@ -130,9 +137,8 @@ fn grid(screen: &mut Offscreen, timer: &Timer, count: usize) -> Result<[f64; 2]>
             };
             let [a, b, c, d] =
                 [edge(column, -0.05), edge(column + 1, -0.05), edge(column, 0.05), edge(column + 1, 0.05)];
-            let (heat, y) = ((row * 7 + column * 13) as f32 % 17.0 / 17.0, |row: usize| {
-                (height - row as f32 * height / rows as f32).round()
-            });
+            let heat = (row * 7 + column * 13) as f32 % 17.0 / 17.0;
+            let y = |row: usize| (height - row as f32 * height / rows as f32).round();
             bars.rows.push([a, b, c, d, heat, 0.0, 0.0, row as f32, 1.0 - heat, 0.0, 0.0, (column % 3) as f32]);
             // The very pixels that Cinder shades: less its gap between bars, and plus the half pixel of a smoothed edge.
             let gap = (0.125 * width / columns as f32).min(0.5) - 0.5;
@@ -194,7 +200,8 @@ pub fn made_up_scene(paths: usize, width: Width) -> Scene {
     events.push(Event::Type(TypeId(0), "System.String".into()));
     let seconds = (paths as u64).div_ceil(1000) + 10;
     for id in 0..1000 * (seconds + 20) {
-        let (time, stack) = (id * MILLISECOND, Some(StackId((id * 7919 % paths as u64) as u32)));
+        let time = id * MILLISECOND;
+        let stack = Some(StackId((id * 7919 % paths as u64) as u32));
         events.push(Event::Sample(Sample {
             id: SampleId(id),
             time,

@@ -35,8 +35,8 @@ impl Backend {
             Self::Gl => &[wgpu::Backends::GL],
         };
         let instances = sets.iter().map(move |&backends| {
-            let (flags, plain) =
-                (wgpu::InstanceFlags::empty().with_env(), wgpu::InstanceDescriptor::new_without_display_handle());
+            let flags = wgpu::InstanceFlags::empty().with_env();
+            let plain = wgpu::InstanceDescriptor::new_without_display_handle();
             wgpu::Instance::new(describe(wgpu::InstanceDescriptor { backends, flags, ..plain }))
         });
         #[cfg(windows)]

@@ -81,14 +81,14 @@ impl Instances {
         self.fringes.rows.clear();
         self.ridges.rows.clear();
         self.glyphs.rows.clear();
-        let (points, pixels) = (scene.stage().graph.width, scene.stage().graph.width * scene.stage().scale);
+        let points = scene.stage().graph.width;
+        let pixels = scene.stage().graph.width * scene.stage().scale;
         for bar in scene.bars() {
-            let ([before, now], depth) = (&bar.poses, bar.depth as f32);
+            let [before, now] = &bar.poses;
+            let depth = bar.depth as f32;
             let thin = now.width.min(before.width) * pixels < THIN;
-            let (ends, kind) = (
-                [before.x + before.width, now.x + now.width],
-                f32::from(bar.kind as u8) + if thin { THIN } else { 0.0 },
-            );
+            let ends = [before.x + before.width, now.x + now.width];
+            let kind = f32::from(bar.kind as u8) + if thin { THIN } else { 0.0 };
             let row = [
                 before.x,
                 ends[0],
@@ -104,10 +104,15 @@ impl Instances {
                 kind,
             ];
             self.bars.rows.push(row);
-            self.fringes.rows.extend(thin.then_some(row));
-            self.stripes.rows.extend((now.widened.max(before.widened) > 0.1).then_some(row));
+            if thin {
+                self.fringes.rows.push(row);
+            }
+            if now.widened.max(before.widened) > 0.1 {
+                self.stripes.rows.push(row);
+            }
             if now.ridge[0].max(before.ridge[0]) > 0.001 && now.top.max(before.top) * points > 0.2 {
-                let ([a, b, c], [d, e, f]) = (before.ridge, now.ridge);
+                let [a, b, c] = before.ridge;
+                let [d, e, f] = now.ridge;
                 self.ridges.rows.push([
                     ends[0] - before.top,
                     ends[0],
@@ -136,7 +141,9 @@ impl Instances {
             let (full, short) = label_text(scene.model.tree.label(bar.label));
             (Text::shape(&full, atlas), short.map(|short| Text::shape(&short, atlas)))
         });
-        let (points, scale, [before, now]) = (scene.stage().graph.width, scene.stage().scale, &bar.poses);
+        let points = scene.stage().graph.width;
+        let scale = scene.stage().scale;
+        let [before, now] = &bar.poses;
         let shown =
             |pose: &Pose| ramp(pose.width * points, LABEL_FROM, LABEL_FULL) * (1.0 + 0.35 * pose.light.min(0.0));
         // Where the whole name no longer fits, the short form takes over, by way of a dip so that the two never overlap.

@@ -136,8 +136,8 @@ impl Parts {
         let array_stride = attributes.iter().map(|attribute| attribute.format.size()).sum();
         let buffers =
             [Some(wgpu::VertexBufferLayout { array_stride, step_mode: wgpu::VertexStepMode::Instance, attributes })];
-        let (module, targets) =
-            (&self.shader, &[Some(wgpu::ColorTargetState { format, blend, write_mask: wgpu::ColorWrites::ALL })]);
+        let module = &self.shader;
+        let targets = &[Some(wgpu::ColorTargetState { format, blend, write_mask: wgpu::ColorWrites::ALL })];
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(fragment),
             layout: Some(&self.device.create_pipeline_layout(&layout)),

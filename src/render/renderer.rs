@@ -89,8 +89,8 @@ impl Renderer {
         if self.targets.size != stage.pixels {
             self.targets = Targets::new(&self.gpu, &self.pipelines.parts, stage.pixels);
         }
-        let (mix, graph) =
-            (|part: fn(&Camera) -> f32| part(&before) + (part(&now) - part(&before)) * look.between, stage.graph);
+        let mix = |part: fn(&Camera) -> f32| part(&before) + (part(&now) - part(&before)) * look.between;
+        let graph = stage.graph;
         let uniforms = [
             [graph.x, graph.bottom(), graph.width, graph.y].map(|points| (points * stage.scale).round()),
             [mix(|camera| camera.row), mix(|camera| camera.first), mix(|camera| camera.rows), now.margin],

@@ -41,8 +41,8 @@ struct Studio {
 
 impl Studio {
     fn new(simulation: Simulation, view: View, scale: f32) -> Option<Self> {
-        let (gpu, size) =
-            (needs("a GPU adapter", Gpu::headless(Backend::Auto).ok())?, SIZE.map(|side| (side as f32 * scale) as u32));
+        let gpu = needs("a GPU adapter", Gpu::headless(Backend::Auto).ok())?;
+        let size = SIZE.map(|side| (side as f32 * scale) as u32);
         Some(Self {
             scene: Scene::new(simulation.events().into_iter().collect(), view, Stage::new(size, scale)),
             screen: Offscreen::new(&gpu, size).unwrap(),
@@ -52,10 +52,8 @@ impl Studio {
     /// The rows of the graph, from the top, with the words and the ruler in its sky left out.
     fn graph(&mut self, tick: Tick, between: f32) -> Vec<Vec<[u8; 3]>> {
         self.scene.go_to(tick);
-        let (stage, pixels) = (
-            *self.scene.stage(),
-            self.screen.picture(&mut self.scene, Look { between, grain: false }, &Notes::default()).unwrap(),
-        );
+        let stage = *self.scene.stage();
+        let pixels = self.screen.picture(&mut self.scene, Look { between, grain: false }, &Notes::default()).unwrap();
         let pixel = |points: f32| (points * stage.scale) as usize;
         let rows =
             pixels.chunks(stage.pixels[0] as usize).take(pixel(stage.graph.bottom())).skip(pixel(stage.graph.y + 22.0));
@@ -89,10 +87,8 @@ fn a_leak_of_one_percent_visibly_climbs_in_the_default_view() {
         let graph = studio.graph(at(tenths), 1.0);
         let suspect =
             studio.scene.bars().iter().max_by(|a, b| a.ridge_bytes[2].total_cmp(&b.ridge_bytes[2])).unwrap().poses[1];
-        let (left, right) = (
-            (suspect.x * graph[0].len() as f32) as usize,
-            ((suspect.x + suspect.width) * graph[0].len() as f32) as usize,
-        );
+        let left = (suspect.x * graph[0].len() as f32) as usize;
+        let right = ((suspect.x + suspect.width) * graph[0].len() as f32) as usize;
         assert!(right - left > 100);
         // From the foot up, the rim is one unbroken outline; the caption above it is not part of it.
         let rimmed = graph.iter().rev().map(|row| row[left..right].iter().any(is_rim)).collect::<Vec<_>>();
@@ -182,9 +178,10 @@ fn a_thin_bar_keeps_its_brightness_wherever_it_falls() {
     let mut studio = Studio { scene, screen: Offscreen::new(&gpu, SIZE).unwrap() };
     let brightness = (900..916).map(|tick| {
         let graph = studio.graph(Tick(tick), 1.0);
-        let (bar, camera) =
-            (studio.scene.bars().iter().find(|bar| bar.depth == 6).unwrap().poses[1], studio.scene.cameras()[1]);
-        let (row, left) = (&graph[graph.len() - camera.rise(6.5) as usize], (bar.x * graph[0].len() as f32) as usize);
+        let bar = studio.scene.bars().iter().find(|bar| bar.depth == 6).unwrap().poses[1];
+        let camera = studio.scene.cameras()[1];
+        let row = &graph[graph.len() - camera.rise(6.5) as usize];
+        let left = (bar.x * graph[0].len() as f32) as usize;
         assert!((1.0..2.0).contains(&(bar.width * graph[0].len() as f32)));
         // The stage's own light is taken off, and the rest summed as the target stores it.
         let light =

@@ -46,7 +46,8 @@ pub struct Dolly {
 
 impl Dolly {
     pub fn step(&mut self, model: &Model, view: &View, stage: &Stage, step: Step) -> Camera {
-        let (height, focus) = (stage.graph.height, model.tree.node(view.focus).depth as f32);
+        let height = stage.graph.height;
+        let focus = model.tree.node(view.focus).depth as f32;
         // Depths are counted over all samples so far, and rounded up, so the camera comes to rest.
         let depth = |share| ((model.depth_quantile(share) + 1).next_multiple_of(2).max(8)) as f32;
         let room = height * (1.0 - SKY_SHARE);

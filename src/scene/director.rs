@@ -71,7 +71,8 @@ impl Director {
 
     /// The method whose surviving bytes grew most in the last ten seconds, or else that allocates most.
     pub fn fastest_growing(model: &Model) -> Option<NodeId> {
-        let (now, mut gains) = (model.tick().time(), std::collections::BTreeMap::<NodeId, (f64, f64)>::new());
+        let now = model.tick().time();
+        let mut gains = std::collections::BTreeMap::<NodeId, (f64, f64)>::new();
         for life in model.history.born_in(now.saturating_sub(10 * SECOND)..now + 1) {
             let gain = gains.entry(model.tree.node(model.tree.leaves[life.site.index()]).parent).or_default();
             *gain = (

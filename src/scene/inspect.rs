@@ -48,10 +48,13 @@ pub struct Details {
 impl Scene {
     /// The bar, or the bar whose ridge, is at a position in points.
     pub fn bar_at(&self, [x, y]: [f32; 2]) -> Option<&Bar> {
-        let (graph, camera) = (self.stage.graph, self.cameras()[1]);
-        let (x, up) = ((x - graph.x) / graph.width, (graph.bottom() - y) * self.stage.scale);
+        let graph = self.stage.graph;
+        let camera = self.cameras()[1];
+        let x = (x - graph.x) / graph.width;
+        let up = (graph.bottom() - y) * self.stage.scale;
         self.bars().iter().rev().find(|bar| {
-            let (pose, top) = (bar.poses[1], camera.rise(bar.depth as f32 + 1.0));
+            let pose = bar.poses[1];
+            let top = camera.rise(bar.depth as f32 + 1.0);
             let ridge = if x >= pose.x + pose.width - pose.top { pose.ridge[0] * camera.ridge } else { 0.0 };
             (pose.x..pose.x + pose.width).contains(&x) && (camera.rise(bar.depth as f32)..top + ridge).contains(&up)
         })
@@ -102,8 +105,10 @@ impl Scene {
     }
 
     pub fn details(&self, node: NodeId) -> Details {
-        let (history, tree) = (self.history(), &self.model.tree);
-        let (label, depth) = (tree.label(tree.node(node).label), tree.node(node).depth);
+        let history = self.history();
+        let tree = &self.model.tree;
+        let label = tree.label(tree.node(node).label);
+        let depth = tree.node(node).depth;
         let full_name = match label {
             Label::Method(method) | Label::Folded(method) => Some(format!(
                 "{}{}",
@@ -122,7 +127,8 @@ impl Scene {
             lines: Vec::new(),
             folded: 0,
         };
-        let (mut lines, is_type) = (BTreeMap::<&SourceLine, u64>::new(), matches!(label, Label::Type(_)));
+        let mut lines = BTreeMap::<&SourceLine, u64>::new();
+        let is_type = matches!(label, Label::Type(_));
         for (site, (tally, &leaf)) in self.model.site_tallies().iter().zip(&tree.leaves).enumerate() {
             if depth == 0
                 || tally.samples == 0

@@ -120,7 +120,8 @@ impl Layout {
         };
         let mut next = Some(NodeId::ROOT);
         while let Some(id) = next {
-            let (node, tally) = (model.tree.node(id), model.tally(id));
+            let node = model.tree.node(id);
+            let tally = model.tally(id);
             let pin = if parent.pinned { self.pins.of(id) } else { Pin::default() };
             let (honest, width) = if !parent.in_target {
                 (0.0, 0.0)
@@ -131,12 +132,14 @@ impl Layout {
                     (0.0, 0.0)
                 }
             } else {
-                let (honest, handed_down) = (value(id) * per_value, parent.per_survivor * tally.survived as i64 as f32);
+                let honest = value(id) * per_value;
+                let handed_down = parent.per_survivor * tally.survived as i64 as f32;
                 (honest, (honest + pin.total + handed_down) * fit)
             };
             let in_target = width >= thinnest;
             if in_target || self.slot_of[id.index()] != NONE {
-                let (mut target, mut ridge) = ([0.0; 4], [0; 3]);
+                let mut target = [0.0; 4];
+                let mut ridge = [0; 3];
                 if in_target {
                     let widened = if width > 1.25 * honest { 1.0 - 1.25 * honest / width } else { 0.0 };
                     target = [width, warmth(heat(id) * per_heat, honest), widened, if pin.lit { lit } else { unlit }];
@@ -146,7 +149,9 @@ impl Layout {
                         ridge
                     };
                 }
-                let (x, target_x, bar) = (parent.x, parent.target_x, self.bars.len() as u32);
+                let x = parent.x;
+                let target_x = parent.target_x;
+                let bar = self.bars.len() as u32;
                 let slot = self.slot(id);
                 let before = Pose::new(slot.x, slot.top, slot.body.shown, slot.ridge.shown);
                 let now = Pose::new(x, 0.0, slot.body.toward(target, step), [0.0; 4]);
@@ -206,8 +211,10 @@ impl Layout {
                 parent.next_child += 1;
                 return Some(child);
             }
-            let (childless, index) = (parent.bar as usize + 1 == self.bars.len(), self.slot_of[parent.node.index()]);
-            let (bar, slot) = (&mut self.bars[parent.bar as usize], &mut self.slots[index as usize]);
+            let childless = parent.bar as usize + 1 == self.bars.len();
+            let index = self.slot_of[parent.node.index()];
+            let bar = &mut self.bars[parent.bar as usize];
+            let slot = &mut self.slots[index as usize];
             slot.top = (bar.poses[1].x + bar.poses[1].width - parent.x).max(0.0);
             (bar.poses[1].top, bar.ridge_bytes) = (slot.top, parent.ridge.map(|bytes| bytes as i64 as f32));
             slot.ridged = parent.ridge[0] > 0 || !slot.ridge.is_zero();
@@ -227,7 +234,8 @@ impl Layout {
 
     /// Holds back what a collection did to each ridge until its sweep gets there.
     fn await_sweeps(&mut self, model: &Model, focus_depth: u32) {
-        let (history, now) = (&model.history, model.tick().time());
+        let history = &model.history;
+        let now = model.tick().time();
         let until = history.changes.partition_point(|change| change.time <= now);
         for change in history.changes[..until].iter().rev().take_while(|change| now - change.time < CROSSING) {
             let life = &history.lives[change.sample as usize];

@@ -80,7 +80,8 @@ pub struct Scene {
 
 impl Scene {
     pub fn new(history: History, view: View, stage: Stage) -> Self {
-        let (director, model) = (Director::new(&history), Model::new(history, view.fold));
+        let director = Director::new(&history);
+        let model = Model::new(history, view.fold);
         let mut scene = Self { model, director, view, stage, layout: Layout::default(), generation: 0 };
         scene.seek(Tick(0));
         scene

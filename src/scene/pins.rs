@@ -48,7 +48,9 @@ impl Pins {
         self.by_node.resize(model.tree.nodes.len(), Pin::default());
         let survived = |node| model.tally(node).survived as f32;
         let least = (survived(view.focus) * LEAST_SHARE).max(LEAST_BYTES);
-        self.work.extend((view.width != Width::Cpu).then_some(view.focus));
+        if view.width != Width::Cpu {
+            self.work.push(view.focus);
+        }
         while let Some(node) = self.work.pop() {
             let before = self.work.len();
             self.work.extend(model.tree.children(node).iter().filter(|&&child| survived(child) >= least));

@@ -36,7 +36,8 @@ impl Stage {
     /// Leaves so many points free at the left and at the bottom, for a window's controls.
     pub fn beside(left: f32, pixels: [u32; 2], scale: f32, footer: f32) -> Self {
         let (width, height) = (pixels[0] as f32 / scale - left, pixels[1] as f32 / scale);
-        let (narrow, margin) = (width < 820.0, if width < 1000.0 { 18.0 } else { 28.0 });
+        let narrow = width < 820.0;
+        let margin = if width < 1000.0 { 18.0 } else { 28.0 };
         let band = |y: f32, height: f32| Rect {
             x: left + margin,
             y,

@@ -35,10 +35,12 @@ fn bar<'a>(scene: &'a Scene, text: &str) -> Option<&'a Bar> {
 
 #[test]
 fn seeking_equals_playing_through() {
-    let (history, mut rng) = (History::from_iter(program().events()), fastrand::Rng::with_seed(8));
+    let history = History::from_iter(program().events());
+    let mut rng = fastrand::Rng::with_seed(8);
     for (width, fold) in [(Width::Pressure, true), (Width::Surviving, false), (Width::Total, true)] {
         let view = View { width, fold, ..View::default() };
-        let (mut played, mut sought) = (scene_of(history.clone(), view), scene_of(history.clone(), view));
+        let mut played = scene_of(history.clone(), view);
+        let mut sought = scene_of(history.clone(), view);
         while played.tick() < played.last_tick() {
             played.step();
             if rng.u8(..25) == 0 || played.tick().0 % EPOCH <= 1 {
@@ -52,16 +54,18 @@ fn seeking_equals_playing_through() {
 
 #[test]
 fn a_finished_live_session_equals_its_replay_though_names_and_samples_came_late() {
-    let (events, mut file) = (program().events(), Vec::new());
-    let (mut writer, mut live) =
-        (crate::recording::Writer::new(&mut file), scene_of(History::default(), View::default()));
+    let events = program().events();
+    let mut file = Vec::new();
+    let mut writer = crate::recording::Writer::new(&mut file);
+    let mut live = scene_of(History::default(), View::default());
     for batch in events.chunks(23) {
         batch.iter().for_each(|event| writer.push(event).unwrap());
         live.extend(batch.to_vec());
         // Running a tick ahead of the events makes many of them late.
         live.go_to(Tick(live.last_tick().0 + 1));
     }
-    let (mut reader, mut events) = (crate::recording::Reader::default(), Vec::new());
+    let mut reader = crate::recording::Reader::default();
+    let mut events = Vec::new();
     reader.push(&file, &mut events).unwrap();
     let mut replay = scene_of(events.into_iter().collect(), View::default());
     assert!(live.history() == replay.history());
@@ -156,7 +160,8 @@ fn framework_runs_fold_and_zoom_fills_the_width() {
         scene.bars().iter().all(|bar| bar.poses[1].width == 1.0 || bar.poses[1].width == 0.0)
             && bar(&scene, "App.Render").is_none()
     );
-    let (graph, camera) = (scene.stage().graph, scene.cameras()[1]);
+    let graph = scene.stage().graph;
+    let camera = scene.cameras()[1];
     assert_eq!(
         scene.bar_at([400.0, graph.bottom() - camera.rise(folded.depth as f32 + 0.5)]).map(|bar| bar.node),
         Some(folded.node)

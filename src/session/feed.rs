@@ -39,8 +39,8 @@ pub struct Feed {
 
 impl Feed {
     fn new(files: Vec<RecordingFile>, start: impl FnOnce(Sink) -> Result<Producer>) -> Result<Self> {
-        let (mut writers, (sender, events)) =
-            (Vec::from_iter(files.into_iter().map(Writer::new)), mpsc::sync_channel(MOST_WAITING));
+        let mut writers = Vec::from_iter(files.into_iter().map(Writer::new));
+        let (sender, events) = mpsc::sync_channel(MOST_WAITING);
         let producer = start(Box::new(move |events: Vec<Event>| {
             writers.iter_mut().try_for_each(|writer| events.iter().try_for_each(|event| writer.push(event)))?;
             _ = sender.send(events);

@@ -68,7 +68,8 @@ impl Decoder {
         mut take: impl FnMut(Vec<Event>) -> Result<()>,
     ) -> Result<Option<nettrace::Error>> {
         use std::io::{BufRead, BufReader};
-        let (mut input, mut events) = (BufReader::with_capacity(PIECE, input), Vec::new());
+        let mut input = BufReader::with_capacity(PIECE, input);
+        let mut events = Vec::new();
         while let bytes @ [_, ..] = input.fill_buf()? {
             // A recording's events take ten times its bytes, and should stay in the processor's cache.
             let length = bytes.len().min(PIECE / 4);

@@ -151,12 +151,15 @@ pub fn read_reply(connection: &mut impl Read) -> Result<Vec<u8>, Error> {
 
 pub fn parse_process_info(reply: &[u8]) -> Result<ProcessInfo, Error> {
     let mut reply = Cursor(reply);
-    let (pid, cookie) = (reply.u64()? as u32, reply.array()?);
+    let pid = reply.u64()? as u32;
+    let cookie = reply.array()?;
     let mut text = || -> Result<String, Short> {
         let units = reply.u32()? as usize;
         Ok(Utf16(reply.take(units.saturating_mul(2))?).decode().trim_end_matches('\0').into())
     };
-    let (command_line, _system, architecture) = (text()?, text()?, text()?);
+    let command_line = text()?;
+    let _system = text()?;
+    let architecture = text()?;
     let is_32_bit = ["x86", "arm", "arm32", "armv6"].contains(&&*architecture);
     Ok(ProcessInfo { pid, cookie, command_line, is_32_bit, entry_assembly: text()?, runtime_version: text()? })
 }

@@ -80,7 +80,9 @@ impl Target {
         let executable =
             process.exe().and_then(|exe| exe.file_name()).unwrap_or(process.name()).to_string_lossy().into_owned();
         let command: Vec<_> = process.cmd().iter().map(|word| word.to_string_lossy()).collect();
-        let (pid, endpoint, resident) = (process.pid().as_u32(), server::find(process)?, process.memory());
+        let pid = process.pid().as_u32();
+        let endpoint = server::find(process)?;
+        let resident = process.memory();
         Some(Self {
             pid,
             local_pid: Some(pid),
@@ -134,8 +136,8 @@ fn plain(name: impl AsRef<std::ffi::OsStr>) -> String {
 }
 
 fn snapshot(which: ProcessesToUpdate) -> Result<System, Refusal> {
-    let (mut system, always) =
-        (System::new().map_err(|error| Refusal::NoProcesses(error.to_string()))?, UpdateKind::Always);
+    let mut system = System::new().map_err(|error| Refusal::NoProcesses(error.to_string()))?;
+    let always = UpdateKind::Always;
     let details = ProcessRefreshKind::nothing().without_tasks().with_memory().with_user(always);
     system.refresh_processes_specifics(
         which,
@@ -214,7 +216,8 @@ fn by_name(wanted: &str) -> Result<Target, Refusal> {
 }
 
 fn by_id(pid: u32) -> Result<Target, Refusal> {
-    let (began, ids) = (Instant::now(), [Pid::from_u32(pid), Pid::from_u32(std::process::id())]);
+    let began = Instant::now();
+    let ids = [Pid::from_u32(pid), Pid::from_u32(std::process::id())];
     loop {
         let system = snapshot(ProcessesToUpdate::Some(&ids[..if ids[0] == ids[1] { 1 } else { 2 }]))?;
         let Some(process) = system.process(ids[0]).filter(|process| process.status() != ProcessStatus::Zombie) else {

@@ -26,14 +26,15 @@ fn finds_methods_lines_and_shares_of_code_that_was_already_running() {
     for runtime in runtimes() {
         let mut target = runtime.workload("shares 150 DOTNET_GCgen0size=2000000");
         sleep(0.5);
-        let (report, counted) = (record(&target, "--duration 4 --budget off"), target.numbers());
+        let report = record(&target, "--duration 4 --budget off");
+        let counted = target.numbers();
         assert_eq!(report["mode"], if runtime.major >= 10 { "sampled" } else { "tick" });
         assert_eq!((&report["complete"], &report["events_lost"]), (&true.into(), &0.into()));
         assert_named(&report);
         for (method, bytes) in ["Most", "Some", "Few"].into_iter().zip(&counted) {
             let function = row(&report["functions"], &format!("Workloads.Shares.{method}"));
-            let (share, expected) =
-                (number(&function["self_bytes"]) / number(&report["bytes"]), bytes / counted.iter().sum::<f64>());
+            let share = number(&function["self_bytes"]) / number(&report["bytes"]);
+            let expected = bytes / counted.iter().sum::<f64>();
             assert!((share - expected).abs() < 0.035, "{method} has {share}, not {expected}, on {runtime:?}");
             assert_eq!(
                 (&function["resolution"], &function["module"], &function["line"]),
@@ -54,7 +55,8 @@ fn finds_methods_lines_and_shares_of_code_that_was_already_running() {
 #[test]
 fn counts_the_bytes_of_code_compiled_after_the_attach() {
     for runtime in runtimes() {
-        let (folder, mut target) = (tempfile::tempdir().unwrap(), runtime.workload("shares 0"));
+        let folder = tempfile::tempdir().unwrap();
+        let mut target = runtime.workload("shares 0");
         let recorder = recording(folder.path(), &target, "");
         (0..5).for_each(|_| assert_eq!(target.ask("pulse"), "pulsed"));
         let report = finish(folder.path(), recorder);
@@ -67,7 +69,8 @@ fn counts_the_bytes_of_code_compiled_after_the_attach() {
 fn takes_lines_from_an_embedded_pdb_and_none_from_another_builds() {
     for runtime in runtimes().iter().take(1) {
         let folder = tempfile::tempdir().unwrap();
-        let (embedded, stale) = (folder.path().join("Embedded.dll"), folder.path().join("Stale.dll"));
+        let embedded = folder.path().join("Embedded.dll");
+        let stale = folder.path().join("Stale.dll");
         runtime.compile("Workloads", &embedded, "embedded");
         runtime.compile("Workloads", &stale, "portable");
         std::fs::copy(samples().join("Shop.pdb"), stale.with_extension("pdb")).unwrap();
@@ -101,7 +104,8 @@ fn dynamic_methods_keep_their_names_when_their_addresses_are_reused() {
 #[test]
 fn names_a_web_service_that_warms_up_under_its_eyes() {
     for runtime in runtimes() {
-        let (folder, (shop, address)) = (tempfile::tempdir().unwrap(), runtime.shop("calm"));
+        let folder = tempfile::tempdir().unwrap();
+        let (shop, address) = runtime.shop("calm");
         let recorder = recording(folder.path(), &shop, "");
         runtime.shoppers(&address, 1000, 3).line();
         let report = finish(folder.path(), recorder);
@@ -115,7 +119,8 @@ fn names_a_web_service_that_warms_up_under_its_eyes() {
 fn lists_a_process_and_attaches_by_its_name_unless_two_have_it() {
     for runtime in runtimes().iter().take(1) {
         let folder = tempfile::tempdir().unwrap();
-        let (name, here) = (format!("Named{}", std::process::id()), folder.path());
+        let name = format!("Named{}", std::process::id());
+        let here = folder.path();
         let assembly = here.join(format!("{name}.dll"));
         runtime.compile("Workloads", &assembly, "portable");
         let first = runtime.start(&assembly, "idle secret-argument");
@@ -144,7 +149,8 @@ fn lists_a_process_and_attaches_by_its_name_unless_two_have_it() {
 #[test]
 fn an_idle_target_is_no_error() {
     for runtime in runtimes().iter().take(1) {
-        let (folder, target) = (tempfile::tempdir().unwrap(), runtime.workload("idle"));
+        let folder = tempfile::tempdir().unwrap();
+        let target = runtime.workload("idle");
         // The runtime allocates a little for the first session that it ever has.
         record(&target, "--duration 0.3");
         let said = text(
@@ -160,8 +166,10 @@ fn a_budget_samples_in_windows_and_rates_use_the_covered_time() {
     for runtime in runtimes() {
         // Even on a quick machine, sampling all of this costs four times the budget.
         let mut target = runtime.workload("shares 800");
-        let (report, counted) = (record(&target, "--duration 8 --budget 0.5% --survivors on"), target.numbers());
-        let (covered, gaps) = (number(&report["covered_s"]), report["gaps"].as_array().unwrap());
+        let report = record(&target, "--duration 8 --budget 0.5% --survivors on");
+        let counted = target.numbers();
+        let covered = number(&report["covered_s"]);
+        let gaps = report["gaps"].as_array().unwrap();
         assert!(
             covered > 0.05 && covered < 6.0 && gaps.iter().all(|gap| gap["cause"] == "budget"),
             "{covered} {gaps:?}"

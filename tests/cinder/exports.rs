@@ -7,13 +7,14 @@ use crate::support::*;
 #[test]
 fn inferno_draws_the_folded_stacks_with_the_reports_bytes() {
     let folder = tempfile::tempdir().unwrap();
-    let (folded, mut picture) =
-        (succeeds(&mut cinder(folder.path(), "export gallery:leak --format folded -o -")).stdout, Vec::new());
+    let folded = succeeds(&mut cinder(folder.path(), "export gallery:leak --format folded -o -")).stdout;
+    let mut picture = Vec::new();
     let mut options = inferno::flamegraph::Options::default();
     options.min_width = 0.0;
     inferno::flamegraph::from_reader(&mut options, &*folded, &mut picture).unwrap();
     let bytes = |name: &str| -> f64 {
-        let (titles, title) = (text(&picture), format!("<title>{name} ("));
+        let titles = text(&picture);
+        let title = format!("<title>{name} (");
         let counts = titles.split(&title).skip(1).map(|rest| rest.split(' ').next().unwrap().replace(',', ""));
         counts.map(|count| count.parse::<f64>().unwrap()).sum()
     };
@@ -50,7 +51,8 @@ fn pprof_reads_allocated_and_in_use_bytes_and_objects() {
 fn a_trimmed_recording_reports_what_its_range_did() {
     let folder = tempfile::tempdir().unwrap();
     succeeds(&mut cinder(folder.path(), "export gallery:leak --from 20 --to 30s -o part.cndr"));
-    let (part, range) = (report(folder.path(), "part.cndr"), report(folder.path(), "gallery:leak --from 20 --to 0:30"));
+    let part = report(folder.path(), "part.cndr");
+    let range = report(folder.path(), "gallery:leak --from 20 --to 0:30");
     assert!(
         ["start_s", "duration_s", "samples", "bytes", "collections"].iter().all(|field| part[field] == range[field]),
         "{}",

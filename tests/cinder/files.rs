@@ -53,7 +53,8 @@ fn those_recordings_have_every_kind_of_chunk_of_format_1() {
 
 #[test]
 fn standard_input_works_and_a_cut_file_gives_its_data_with_a_warning() {
-    let (folder, bytes) = (tempfile::tempdir().unwrap(), std::fs::read(fixtures().join("format-1.cndr")).unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let bytes = std::fs::read(fixtures().join("format-1.cndr")).unwrap();
     std::fs::write(folder.path().join("Cut File.CNDR"), &bytes[..bytes.len() / 2]).unwrap();
     let output = succeeds(
         cinder(folder.path(), "report - --json")

@@ -96,7 +96,8 @@ fn under_the_sdk(runtime: &Runtime, verb: &str, files: [(&str, &str); 2]) -> (Ou
     for (name, contents) in files.into_iter().chain(settings) {
         fs::write(folder.path().join(name), contents).unwrap();
     }
-    let (dotnet, mut command) = (runtime.dotnet(), cinder(folder.path(), "record -o out.cndr --full --"));
+    let dotnet = runtime.dotnet();
+    let mut command = cinder(folder.path(), "record -o out.cndr --full --");
     command.arg(dotnet.get_program()).arg(verb).envs(dotnet.get_envs().map(|(name, value)| (name, value.unwrap())));
     (command.output().unwrap(), report(folder.path(), "out.cndr"))
 }

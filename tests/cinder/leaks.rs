@@ -28,8 +28,9 @@ fn assert_fates(report: &Value, what: &str) {
             .filter(|row| row["display"].as_str().unwrap().trim_start_matches("Fates.").starts_with(prefix));
         rows.map(|row| number(&row[field])).sum()
     };
-    let (held, dropped, ghosts) =
-        (sum("Held", "samples"), sum("Dropped", "samples"), sum("Dropped", "surviving_samples"));
+    let held = sum("Held", "samples");
+    let dropped = sum("Dropped", "samples");
+    let ghosts = sum("Dropped", "surviving_samples");
     println!(
         "{what}: {held} held, {} alive; {dropped} dropped, {ghosts} alive; {}",
         sum("Held", "surviving_samples"),
@@ -51,7 +52,8 @@ fn assert_fates(report: &Value, what: &str) {
 }
 
 fn follow_fates(runtime: &Runtime, settings: &str) {
-    let (folder, mut target) = (tempfile::tempdir().unwrap(), runtime.workload(&format!("fates {settings}")));
+    let folder = tempfile::tempdir().unwrap();
+    let mut target = runtime.workload(&format!("fates {settings}"));
     let recorder = recording(folder.path(), &target, "--survivors on --budget off");
     assert_eq!(target.ask("go"), "done");
     assert_fates(&finish(folder.path(), recorder), &format!(".NET {} {settings}", runtime.major));
@@ -108,7 +110,8 @@ fn verdicts(runtime: &Runtime, scenarios: &[&str], options: &str) -> Vec<Value> 
 
 #[track_caller]
 fn assert_names(report: &Value, method: &str) {
-    let (leak, top) = (&report["leak"], report["functions"][0]["name"].as_str().unwrap());
+    let leak = &report["leak"];
+    let top = report["functions"][0]["name"].as_str().unwrap();
     assert!(
         leak["verdict"] == "growing" && leak["suspects"][0]["method"] == format!("Workloads.Leaks.{method}"),
         "{method}: {leak}"
@@ -167,7 +170,8 @@ fn slow_native_and_long_standing_leaks_are_found() {
 #[ignore = "long"]
 fn on_a_two_gigabyte_heap_survivors_are_off_unless_forced_and_the_verdict_goes_on() {
     for runtime in runtimes().iter().rev().take(1) {
-        let (folder, mut target) = (tempfile::tempdir().unwrap(), runtime.workload("StaticList 2000"));
+        let folder = tempfile::tempdir().unwrap();
+        let mut target = runtime.workload("StaticList 2000");
         let report = record(&target, "--duration 35 --gc-every 6");
         assert!(
             report["survivors"]["on"] == false
@@ -192,12 +196,14 @@ fn on_a_two_gigabyte_heap_survivors_are_off_unless_forced_and_the_verdict_goes_o
 #[ignore = "long"]
 fn a_heap_that_outgrows_the_pause_budget_keeps_its_evidence() {
     for runtime in runtimes().iter().rev().take(1) {
-        let (folder, mut target) = (tempfile::tempdir().unwrap(), runtime.workload("EventHandler"));
+        let folder = tempfile::tempdir().unwrap();
+        let mut target = runtime.workload("EventHandler");
         let recorder = recording(folder.path(), &target, "--gc-every 2");
         sleep(15.0);
         target.ask("800");
         sleep(15.0);
-        let (after, before) = (finish(folder.path(), recorder), report(folder.path(), "out.cndr --to 14"));
+        let after = finish(folder.path(), recorder);
+        let before = report(folder.path(), "out.cndr --to 14");
         assert_eq!((&before["survivors"]["on"], &after["survivors"]["on"]), (&true.into(), &false.into()));
         assert!(after["leak"]["suspects"].to_string().contains("Leaks.EventHandler"), "{}", after["leak"]);
     }

@@ -11,7 +11,8 @@ const METHOD: (&str, &str) = ("PriceHistory", "</script>Ж\r");
 /// The gallery's leak with other names, by way of `docs/format.md`.
 fn renamed(names: &[(&str, &str)]) -> Vec<u8> {
     let original = include_bytes!("../../recordings/leak.cndr");
-    let (mut file, mut rest) = (original[..16].to_vec(), &original[16..]);
+    let mut file = original[..16].to_vec();
+    let mut rest = &original[16..];
     while let Some((header, after)) = rest.split_first_chunk::<22>() {
         let [stored, plain] = [6, 10].map(|at| u32::from_le_bytes(header[at..at + 4].try_into().unwrap()));
         let payload = &after[..stored as usize];

@@ -50,7 +50,8 @@ fn a_process_in_a_container_is_attached_by_its_host_pid_and_has_its_lines() {
 fn a_full_disk_ends_the_recording_with_a_valid_file() {
     let script = r#"mount -t tmpfs -o size=32k none /mnt; "$0" record $1 -o /mnt/out.cndr --budget off || code=$?; cp /mnt/out.cndr .; exit $code"#;
     let Some((runtime, mut command)) = runtimes().pop().zip(contained("-Urm", script)) else { return };
-    let (folder, target) = (tempfile::tempdir().unwrap(), runtime.workload("work 200"));
+    let folder = tempfile::tempdir().unwrap();
+    let target = runtime.workload("work 200");
     refuses(
         command.arg(env!("CARGO_BIN_EXE_cinder")).arg(target.pid().to_string()).current_dir(&folder),
         &["No space left", "is whole"],

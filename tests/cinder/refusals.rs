@@ -9,7 +9,8 @@ use crate::support::*;
 
 #[test]
 fn files_of_other_kinds_are_named() {
-    let (folder, mut etl) = (tempfile::tempdir().unwrap(), vec![0; 200]);
+    let folder = tempfile::tempdir().unwrap();
+    let mut etl = vec![0; 200];
     etl[72..76].copy_from_slice(&[2, 0, 2, 0xC0]);
     let cases: [(&[u8], &str); 8] = [
         (b"", "empty"),
@@ -42,7 +43,8 @@ fn files_of_other_kinds_are_named() {
 
 #[test]
 fn a_process_that_cannot_be_attached_leaves_an_existing_output_whole() {
-    let (folder, other) = (tempfile::tempdir().unwrap(), Process::start(&mut Command::new("cat")));
+    let folder = tempfile::tempdir().unwrap();
+    let other = Process::start(&mut Command::new("cat"));
     let mut gone = Process::start(&mut Command::new("true"));
     gone.exit_code();
     fs::write(folder.path().join("out.cndr"), "precious").unwrap();
@@ -82,7 +84,8 @@ fn diagnostics_turned_off_a_stale_socket_and_a_suspended_target_are_explained() 
 fn another_users_process_is_explained() {
     const NOBODY: u32 = 65534;
     for runtime in runtimes().iter().take(1) {
-        let (folder, target) = (tempfile::tempdir().unwrap(), runtime.workload("idle"));
+        let folder = tempfile::tempdir().unwrap();
+        let target = runtime.workload("idle");
         let Some(()) = needs("root", Command::new("true").uid(NOBODY).status().ok().map(drop)) else { return };
         // The checkout may be closed to other users. Another process makes the copy, so that none has it open to write.
         succeeds(Command::new("cp").arg(env!("CARGO_BIN_EXE_cinder")).arg(folder.path()));

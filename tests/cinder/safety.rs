@@ -18,7 +18,8 @@ fn a_signal_stops_cleanly_and_a_kill_loses_at_most_two_seconds() {
     for runtime in runtimes() {
         // The last is far enough over its budget to be sampled in windows, with a second session.
         for (signal, options) in [("INT", ""), ("TERM", ""), ("KILL", "--budget off"), ("KILL", "--budget 0.3%")] {
-            let (folder, target) = (tempfile::tempdir().unwrap(), runtime.workload("shares 200"));
+            let folder = tempfile::tempdir().unwrap();
+            let target = runtime.workload("shares 200");
             let mut recorder = recording(folder.path(), &target, options);
             assert_ne!(target.sessions(), Some(0));
             sleep(2.7);
@@ -41,7 +42,8 @@ fn a_target_that_exits_crashes_or_is_killed_ends_the_capture_with_its_data() {
     const DIED: &str = "target crashed or was killed";
     for runtime in runtimes() {
         for (how, ending) in [("exit", "target exited"), ("crash", DIED), ("KILL", DIED)] {
-            let (folder, mut target) = (tempfile::tempdir().unwrap(), runtime.workload("shares 50"));
+            let folder = tempfile::tempdir().unwrap();
+            let mut target = runtime.workload("shares 50");
             let mut recorder = recording(folder.path(), &target, "");
             sleep(0.7);
             if how == "KILL" {
@@ -61,7 +63,8 @@ fn a_target_that_exits_crashes_or_is_killed_ends_the_capture_with_its_data() {
 #[test]
 fn a_stalled_disk_never_holds_the_target() {
     for runtime in runtimes().iter().take(1) {
-        let (folder, target) = (tempfile::tempdir().unwrap(), runtime.workload("work 3000"));
+        let folder = tempfile::tempdir().unwrap();
+        let target = runtime.workload("work 3000");
         let pipe = folder.path().join("pipe");
         succeeds(Command::new("mkfifo").arg(&pipe));
         let mut recorder = Process::start(
@@ -111,8 +114,9 @@ fn keywords_do_not_stick_beside_another_session() {
 #[ignore = "long"]
 fn two_hundred_attaches_that_are_stopped_killed_or_suspended_leave_the_target_well() {
     for runtime in runtimes() {
-        let (folder, mut target, mut rng) =
-            (tempfile::tempdir().unwrap(), runtime.workload("GarbageOnly"), fastrand::Rng::with_seed(7));
+        let folder = tempfile::tempdir().unwrap();
+        let mut target = runtime.workload("GarbageOnly");
+        let mut rng = fastrand::Rng::with_seed(7);
         let files =
             |target: &Process| std::fs::read_dir(format!("/proc/{}/fd", target.pid())).map_or(0, Iterator::count);
         let before = files(&target);

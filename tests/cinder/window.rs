@@ -25,7 +25,8 @@ fn the_gallery_plays_pauses_scrubs_zooms_and_exports() {
         at_rest(&display)
     };
     display.xdotool("key space key Escape");
-    let (middle, late) = (scrub(400), scrub(1100));
+    let middle = scrub(400);
+    let late = scrub(1100);
     assert!(middle != late && scrub(400) == middle);
     display.xdotool("mousemove 640 545 sleep 0.5 click 1 mousemove 700 5");
     assert!(at_rest(&display) != middle);
@@ -51,7 +52,8 @@ fn a_live_window_keeps_capturing_while_paused_and_saves_and_lets_go() {
         display.open(&mut cinder(folder.path(), &format!("attach {} -o out.cndr --survivors off", shop.pid())));
     let recorded = || report(folder.path(), "out.cndr");
     display.xdotool("key space");
-    let (paused, until) = (at_rest(&display), number(&recorded()["duration_s"]));
+    let paused = at_rest(&display);
+    let until = number(&recorded()["duration_s"]);
     eventually("the capture to go on", || number(&recorded()["duration_s"]) > until + 2.0);
     assert!(display.graph() == paused);
 
@@ -79,7 +81,8 @@ fn a_live_window_keeps_capturing_while_paused_and_saves_and_lets_go() {
 #[test]
 fn the_analyst_view_filters_by_range_and_leads_from_the_suspect_to_the_editor() {
     let Some((folder, display)) = studio().zip(Display::start()) else { return };
-    let (editor, source) = (folder.path().join("vim"), folder.path().join("Shop/Storefront.cs"));
+    let editor = folder.path().join("vim");
+    let source = folder.path().join("Shop/Storefront.cs");
     std::fs::create_dir(source.parent().unwrap()).unwrap();
     std::fs::write(&source, include_str!("../../samples/Shop/Storefront.cs")).unwrap();
     std::fs::write(&editor, "#!/bin/sh\necho \"$@\" > edited\n").unwrap();

@@ -24,7 +24,8 @@ pub struct Floor {
 
 impl Floor {
     pub fn of(history: &History, from: Nanos, time: Nanos) -> Self {
-        let (mut points, mut previous) = (Vec::new(), None::<&Collection>);
+        let mut points = Vec::new();
+        let mut previous = None::<&Collection>;
         for collection in
             history.collections_until(time).iter().filter(|collection| collection.is_full() && collection.end >= from)
         {
@@ -59,8 +60,8 @@ impl Floor {
             // The rising edge of a sawtooth stays under its earlier peaks.
             let enough = points.len() > FEWEST_COLLECTIONS && stretch.span() >= 2 * SHORTEST;
             // Seen by itself, the tail of a cache that fills ever more slowly is nearly straight.
-            let (early, late) =
-                (Trend::of(&points[..points.len().div_ceil(2)])?, Trend::of(&points[points.len() / 2..])?);
+            let early = Trend::of(&points[..points.len().div_ceil(2)])?;
+            let late = Trend::of(&points[points.len() / 2..])?;
             let keeps_pace = late.slope + stretch.deepest_fall() / late.span > 0.7 * early.slope;
             (enough
                 && keeps_pace
@@ -73,8 +74,8 @@ impl Floor {
     /// How fast the lowest floors rose, from the first third to the last. Batches that come and go do not move them.
     fn trough_slope(&self) -> Option<f64> {
         let third = self.points.len().div_ceil(3);
-        let (first, last) =
-            (trend::lowest(&self.points[..third])?, trend::lowest(&self.points[self.points.len() - third..])?);
+        let first = trend::lowest(&self.points[..third])?;
+        let last = trend::lowest(&self.points[self.points.len() - third..])?;
         Some((last.1 - first.1) / seconds(last.0.checked_sub(first.0).filter(|&span| span > 0)?))
     }
 
@@ -97,7 +98,8 @@ impl Floor {
 
     /// The rate, if the floor alone shows growth that has not stopped.
     pub fn climbing(&self, history: &History, time: Nanos) -> Option<f64> {
-        let (whole, late) = (Trend::of(&self.points)?, Trend::of(trend::last(&self.points, 1.0 / 3.0, 3))?);
+        let whole = Trend::of(&self.points)?;
+        let late = Trend::of(trend::last(&self.points, 1.0 / 3.0, 3))?;
         let rising = self.points.len() >= FEWEST_ALONE
             && whole.z > SIGNIFICANT
             && whole.rise() > NEGLIGIBLE.max(4.0 * whole.noise);
@@ -155,7 +157,8 @@ impl Floor {
             .chain(settled(trend::last(&self.points, 0.5, FEWEST_COLLECTIONS)))
             .reduce(f64::min);
         // A sawtooth is steady when it comes back down, whichever way its last teeth lean.
-        let (swing, span) = (swing(&self.points), seconds(self.span()));
+        let swing = swing(&self.points);
+        let span = seconds(self.span());
         let returns = self.points.len() >= FEWEST_ALONE
             && self.deepest_fall() > 0.5 * swing
             && self.trough_slope()? * span < 0.25 * swing;

@@ -87,7 +87,8 @@ pub fn growth(history: &History, from: Nanos, time: Nanos) -> Option<f64> {
             .filter_map(|usage| Some((usage.time, usage.resident? as f64 - managed(usage.time))))
             .collect();
     }
-    let (whole, late) = (Trend::of(&outside)?, Trend::of(trend::last(&outside, 0.25, 3))?);
+    let whole = Trend::of(&outside)?;
+    let late = Trend::of(trend::last(&outside, 0.25, 3))?;
     let total: Vec<Point> = usage.iter().filter_map(|usage| Some((usage.time, usage.resident? as f64))).collect();
     // A heap that gives memory back would otherwise look like growth outside it.
     let rate = whole.slope.min(Trend::of(&total)?.slope);

@@ -65,7 +65,8 @@ impl Suspect {
 
     /// The chain that holds most of its samples in the latest snapshot, or else most of its type, which the flag says.
     pub fn retained_by<'a>(&self, history: &'a History) -> Option<(&'a [Link], bool)> {
-        let (chains, sites) = (&history.retention.as_ref()?.chains, FxHashMap::from_iter(self.sites.iter().copied()));
+        let chains = &history.retention.as_ref()?.chains;
+        let sites = FxHashMap::from_iter(self.sites.iter().copied());
         let held = |chain: &Chain| -> u64 {
             let lives = chain.samples.iter().map(|id| &history.lives[id.index()]);
             lives.filter(|life| sites.contains_key(&life.site)).map(|life| life.weight as u64).sum()
@@ -82,8 +83,10 @@ impl Suspect {
         lives.iter().for_each(|life| *sites.entry(life.site).or_default() += life.weight);
         let mut sites: Vec<_> = sites.into_iter().collect();
         sites.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let (heaviest, surviving_bytes) = (sites.first()?.0, sites.iter().map(|site| site.1).sum());
-        let (frame, ty) = (blamed(history, heaviest), history.sites[heaviest.index()].ty);
+        let heaviest = sites.first()?.0;
+        let surviving_bytes = sites.iter().map(|site| site.1).sum();
+        let frame = blamed(history, heaviest);
+        let ty = history.sites[heaviest.index()].ty;
         Some(Self {
             method: key(history, heaviest).0,
             frame,
@@ -119,7 +122,9 @@ struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     fn new(history: &'a History, from: Nanos, until: Nanos) -> Self {
-        let (mut spans, mut length, mut previous) = (Vec::new(), 0, from);
+        let mut spans = Vec::new();
+        let mut length = 0;
+        let mut previous = from;
         for &census in history.censuses.iter().filter(|&&census| census > from && census <= until) {
             let blackout = history.blackouts[..history.blackouts.partition_point(|&time| time < census)].last();
             let span = previous.max(blackout.copied().unwrap_or(0))..census;
@@ -153,7 +158,8 @@ struct Group<'a> {
 impl Group<'_> {
     /// A queue that falls behind keeps only its newest entries, and ever more of them.
     fn backs_up(&self) -> bool {
-        let (kept, halfway) = (self.kept.len() as f64, self.halfway as f64);
+        let kept = self.kept.len() as f64;
+        let halfway = self.halfway as f64;
         self.kept.len() >= FEWEST_SAMPLES
             && self.deaths > 0
             && halfway > 0.2 * kept
@@ -162,7 +168,8 @@ impl Group<'_> {
 
     /// `later` is the share of the evidence that comes after the halfway collection.
     fn keeps_growing(&self, fewest: usize, later: f64) -> bool {
-        let (kept, births) = (self.kept.len(), (self.kept.len() + self.deaths) as f64);
+        let kept = self.kept.len();
+        let births = (self.kept.len() + self.deaths) as f64;
         // Among few samples, chance alone leaves more intervals empty.
         let may_miss = if kept >= FEWEST_SAMPLES { 1 } else { 3 };
         let latest: usize = self.intervals[INTERVALS - 2..].iter().sum();
@@ -177,7 +184,8 @@ impl Group<'_> {
 }
 
 pub fn find(history: &History, floor: &Floor, time: Nanos, proved: bool) -> Vec<Suspect> {
-    let (evidence, allowed) = (Evidence::new(history, floor.from, time), floor.allowed_rate());
+    let evidence = Evidence::new(history, floor.from, time);
+    let allowed = floor.allowed_rate();
     // Ticks can fall in step with a program, and count one type's bytes several times over.
     let bias = if history.mode == Some(Mode::Tick) { 2.5 } else { 1.2 };
     let middle = evidence

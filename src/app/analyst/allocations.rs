@@ -38,8 +38,9 @@ pub struct Allocations {
 
 impl Allocations {
     pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
-        let (history, selection, rows) =
-            (context.history, &context.figures.selection, &context.figures.tables(context.history).types);
+        let history = context.history;
+        let selection = &context.figures.selection;
+        let rows = &context.figures.tables(context.history).types;
         let cell = |row: usize, column| {
             let TypeRow { name, counts, .. } = &rows[row];
             match column {
@@ -86,12 +87,9 @@ impl Allocations {
         }
         ui.horizontal_wrapped(|ui| {
             parts::stack_buttons(ui, context, calls, node);
-            context.requests.extend(
-                ui.button("Only this type")
-                    .on_hover_text("Filter every tab (Enter)")
-                    .clicked()
-                    .then_some(TabRequest::OnlyType(row.id)),
-            );
+            if ui.button("Only this type").on_hover_text("Filter every tab (Enter)").clicked() {
+                context.requests.push(TabRequest::OnlyType(row.id));
+            }
         });
         parts::heading(ui, "BACKTRACE, INNERMOST FIRST");
         if root != ROOT

@@ -67,7 +67,8 @@ impl Collections {
     }
 
     fn details(&mut self, ui: &mut Ui, context: &mut TabContext, index: usize) {
-        let (history, gc) = (context.history, &context.history.collections[index]);
+        let history = context.history;
+        let gc = &context.history.collections[index];
         ui.label(RichText::new(format!("Collection {}: {}", gc.number, kind(gc))).font(code(14.0)));
         let added = if gc.added_pause > 0 {
             format!(", {} of it to report survivors", format::span(gc.added_pause))

@@ -65,7 +65,8 @@ impl DiffTab {
                     "Drag a range in the lanes and make it the baseline, then drag another. Or open or drop a recording of the program as it was before.",
                 );
             };
-            let (history, version) = (context.history, context.figures.version + self.changes);
+            let history = context.history;
+            let version = context.figures.version + self.changes;
             let before = baseline.other.as_deref().unwrap_or(history);
             let (diff, calls) = self.diff.get(version, || {
                 // The sides are of the history as it is now, which can be ahead of the other tabs' figures.
@@ -133,7 +134,8 @@ impl DiffTab {
             .requests
             .extend(ui.button("Open a baseline…").clicked().then_some(TabRequest::Action(Action::OpenFile)));
         let Some(Baseline { other, span, basis }) = &mut self.baseline else { return };
-        let (was, title) = (*basis, |basis: Option<Basis>| basis.map_or("as fits", Basis::meaning));
+        let was = *basis;
+        let title = |basis: Option<Basis>| basis.map_or("as fits", Basis::meaning);
         ComboBox::from_id_salt("basis").selected_text(format!("Compare {}", title(*basis))).show_ui(ui, |ui| {
             [None, Some(Basis::Rate), Some(Basis::Share), Some(Basis::Total)]
                 .into_iter()
@@ -146,7 +148,8 @@ impl DiffTab {
 }
 
 fn verdict(ui: &mut Ui, diff: &Diff) {
-    let (total, basis) = (&diff.total, Diff::whole(diff.basis));
+    let total = &diff.total;
+    let basis = Diff::whole(diff.basis);
     let words =
         format!("{}: {} to {}, {}", total.word(), basis.format(total.before), basis.format(total.after), total.text());
     ui.label(RichText::new(words).font(code(12.5)).color(tint(total).unwrap_or(SOFT)));

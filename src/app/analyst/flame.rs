@@ -55,7 +55,8 @@ impl Flame {
         let shown = area.show(ui, |ui| {
             let (whole, response) =
                 ui.allocate_exact_size(vec2(ui.available_width(), room.y.max(rows * row)), Sense::CLICK);
-            let (pointer, mut under) = (response.hover_pos().or(response.interact_pointer_pos()), None);
+            let pointer = response.hover_pos().or(response.interact_pointer_pos());
+            let mut under = None;
             for bar in bars.iter() {
                 let rise = calls.nodes[bar.node].depth as f32 * row;
                 let corner = pos2(
@@ -112,7 +113,8 @@ fn lay_out(calls: &mut Calls, focus: usize, thinnest: f32, search: &Search, styl
         Bar { node, x, width, colour }
     };
     let weight = |calls: &Calls, node: usize| style(&calls.nodes[node], None).0;
-    let (whole, mut work) = (weight(calls, focus).max(f64::MIN_POSITIVE), vec![(focus, 0.0)]);
+    let whole = weight(calls, focus).max(f64::MIN_POSITIVE);
+    let mut work = vec![(focus, 0.0)];
     let mut bars: Vec<_> = calls.path(focus).map(|node| bar(calls, node, 0.0, 1.0)).collect();
     while let Some((parent, mut x)) = work.pop() {
         for node in calls.children(parent) {
@@ -157,7 +159,8 @@ impl FlameTab {
     }
 
     pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
-        let (inverted, zoom) = (self.inverted, self.zoom(context.selected).clone());
+        let inverted = self.inverted;
+        let zoom = self.zoom(context.selected).clone();
         let calls = self.calls.get((context.figures.version, inverted), || context.figures.calls(inverted));
         let focus = calls.find(ROOT, zoom.iter().map(|name| &**name));
         let clicked = within(ui, "flame", context.main, |ui| {

@@ -68,7 +68,8 @@ fn figure(selection: &Selection, [own, total]: [&Counts; 2], column: usize) -> C
 
 impl Functions {
     pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
-        let (all, before) = (&context.figures.tables(context.history).functions, self.scope.clone());
+        let all = &context.figures.tables(context.history).functions;
+        let before = self.scope.clone();
         let selected = within(ui, "functions", context.main, |ui| {
             let title = |scope: &Scope| match scope {
                 Scope::All => "All functions".into(),
@@ -132,7 +133,8 @@ impl Functions {
             (row, 6) => Cell::Source(row.source.clone()),
             (row, _) => figure(selection, [&row.own, &row.total], column),
         };
-        let (list, wanted) = (&self.lists[0], self.selected.as_deref());
+        let list = &self.lists[0];
+        let wanted = self.selected.as_deref();
         let place = list.find(wanted, rows.len(), |place| &all[rows[place]].method.name);
         let selected = place.map(|place| rows[place]);
         let selected = selected.or_else(|| list.find(wanted, all.len(), |row| &all[row].method.name));
@@ -150,7 +152,9 @@ impl Functions {
     }
 
     fn details(&mut self, ui: &mut Ui, context: &mut TabContext, row: &FunctionRow) {
-        let (history, selection, name) = (context.history, &context.figures.selection, &row.method.name);
+        let history = context.history;
+        let selection = &context.figures.selection;
+        let name = &row.method.name;
         let (version, near) = self.near.get((context.figures.version, name.clone()), || {
             (self.surveys, self.lists[0].table.seek) = (self.surveys + 1, history.ending.is_some());
             (self.surveys, function::surroundings(history, selection, name))
@@ -163,8 +167,8 @@ impl Functions {
         if let Some(share) = row.unnamed_share() {
             parts::hint(ui, &format!("{share} of its self is in code with no name that it called."));
         }
-        let (rest, lengths) =
-            (ui.available_rect_before_wrap(), [near.types.len(), near.callers.len(), near.callees.len()]);
+        let rest = ui.available_rect_before_wrap();
+        let lengths = [near.types.len(), near.callers.len(), near.callees.len()];
         let entry = |part: usize, row: usize| match part {
             0 => (parts::type_name(&history.types[near.types[row].0.index()]), &near.types[row].1),
             1 => (parts::method_name(&near.callers[row].0.name), &near.callers[row].1),
@@ -180,8 +184,8 @@ impl Functions {
                 ((name, _), 0) => Cell::Name(name),
                 ((_, counts), column) => figure(selection, [counts; 2], column + 1),
             };
-            let (list, columns) =
-                (&mut self.near_lists[part], [(title, 0.0, "Click one to go to it"), TOTAL, SHARE, ERROR, SAMPLES]);
+            let list = &mut self.near_lists[part];
+            let columns = [(title, 0.0, "Click one to go to it"), TOTAL, SHARE, ERROR, SAMPLES];
             list.table.deaf = true;
             let touched = within(ui, title, rest.with_min_y(top).with_max_y(top + height), |ui| {
                 list.show(ui, context, &columns, (*version, lengths[part], None), cell)

@@ -25,22 +25,22 @@ pub struct Lanes {
 
 impl Lanes {
     pub fn show(&mut self, ui: &Ui, rect: Rect, player: &mut Player, known: Known) {
-        let (painter, history) = (ui.painter_at(rect), player.scene.history());
+        let painter = ui.painter_at(rect);
+        let history = player.scene.history();
         let plot =
             rect.with_min_x(rect.left() + if rect.width() < 620.0 { 112.0 } else { 176.0 }).shrink2(vec2(6.0, 3.0));
-        let (axis, response) = (
-            Axis::new(history, plot.x_range()),
-            ui.interact(plot, ui.scope_id().with("lanes"), Sense::CLICK | Sense::DRAG),
-        );
+        let axis = Axis::new(history, plot.x_range());
+        let response = ui.interact(plot, ui.scope_id().with("lanes"), Sense::CLICK | Sense::DRAG);
         let at = |x: f32| axis.time(x).min(history.duration);
         let count = (plot.width() / COLUMN).max(1.0) as usize;
         let (span, columns) = self.columns.get((known, count), || {
             let count = ((axis.x(history.duration) - plot.left()) / COLUMN).max(1.0) as usize;
             ([history.start, history.duration], lanes::columns(history, history.span(), count))
         });
-        let (moment, pointer) =
-            (player.time(), response.hover_pos().or(response.interact_pointer_pos()).map(|pointer| at(pointer.x)));
-        let (step, read) = ((span[1] - span[0]) / columns.len() as u64 + 1, pointer.unwrap_or(moment));
+        let moment = player.time();
+        let pointer = response.hover_pos().or(response.interact_pointer_pos()).map(|pointer| at(pointer.x));
+        let step = (span[1] - span[0]) / columns.len() as u64 + 1;
+        let read = pointer.unwrap_or(moment);
         let here = columns[((read.saturating_sub(span[0]) / step) as usize).min(columns.len() - 1)];
         let lane = |index: usize| {
             Rangef::new(
@@ -67,7 +67,8 @@ impl Lanes {
             ("collections", format::count(history.collections_until(read).len() as u64)),
         ];
         for (index, (title, value)) in readings.into_iter().enumerate() {
-            let (y, size) = (lane(index).center(), if rect.width() < 620.0 { 9.0 } else { 12.0 });
+            let y = lane(index).center();
+            let size = if rect.width() < 620.0 { 9.0 } else { 12.0 };
             painter.text(pos2(rect.left() + size * 0.8, y), Align2::LEFT_CENTER, title, prose(size + 0.5), FAINT);
             painter.text(pos2(plot.left() - size * 0.8, y), Align2::RIGHT_CENTER, value, code(size - 0.5), SOFT);
         }
@@ -167,7 +168,8 @@ fn events(painter: &Painter, history: &History, axis: Axis, lane: Rangef, plot: 
     }
     let mut painted_to = plot.left();
     for gap in history.gaps(0) {
-        let (left, right) = (axis.x(gap.start).max(painted_to), axis.x(gap.end).max(axis.x(gap.start) + 1.0));
+        let left = axis.x(gap.start).max(painted_to);
+        let right = axis.x(gap.end).max(axis.x(gap.start) + 1.0);
         if right - left >= 1.0 {
             let colour = if gap.cause == GapCause::Budget { FAINT } else { WARNING };
             painter.rect_filled(Rect::from_x_y_ranges(left..=right, plot.y_range()), 0.0, colour.gamma_multiply(0.15));

@@ -133,7 +133,8 @@ impl Analyst {
         ui.painter().rect_filled(whole, 0.0, GROUND);
         let across = hud::area(player.scene.stage().timeline).x_range();
         let inner = Rect::from_x_y_ranges(across, whole.top() + 12.0..=whole.bottom() - controls::HEIGHT);
-        let (body, view) = (within(ui, "top", inner, |ui| self.top(ui, player)), player.scene.view);
+        let body = within(ui, "top", inner, |ui| self.top(ui, player));
+        let view = player.scene.view;
 
         let split = match (body.width() >= BESIDE_FROM, self.source.is_some()) {
             (true, true) => Some(0.5),
@@ -147,7 +148,9 @@ impl Analyst {
         let side =
             if split.is_some() { side.with_min_x(side.left() + 12.0) } else { side.with_min_y(side.top() + 8.0) };
         ui.painter().rect_filled(side, 6.0, theme::PANEL);
-        let (time, history, side) = (player.time(), &player.scene.model.history, side.shrink(12.0));
+        let time = player.time();
+        let history = &player.scene.model.history;
+        let side = side.shrink(12.0);
         let mut context = TabContext {
             history,
             figures: &self.figures,
@@ -185,10 +188,14 @@ impl Analyst {
 
     /// All that is above the tab's body. Gives the room that is left.
     fn top(&mut self, ui: &mut Ui, player: &mut Player) -> Rect {
-        let (view, history, time) = (player.scene.view, player.scene.history(), player.time());
+        let view = player.scene.view;
+        let history = player.scene.history();
+        let time = player.time();
         let metric = if view.width == Width::Cpu && !history.cpu.is_empty() { Metric::Cpu } else { Metric::Bytes };
         self.filters.show(ui, history, player.name(), metric);
-        let (ty, heap, thread) = (self.filters.ty, self.filters.heap, self.filters.thread);
+        let ty = self.filters.ty;
+        let heap = self.filters.heap;
+        let thread = self.filters.thread;
         let span = view.range.map_or(history.start..time, |[from, to]| from..to);
         if let Some(wait) = self.figures.update(history, Filter { span, metric, ty, heap, thread }, view.fold) {
             ui.request_repaint_after(wait);
@@ -227,8 +234,9 @@ impl Analyst {
 
     /// What the tables add up to, and how far to trust it.
     fn figures(&self, ui: &mut Ui, player: &mut Player) {
-        let (history, Filter { span, metric, .. }, all) =
-            (player.scene.history(), &self.figures.filter, &self.figures.selection.all);
+        let history = player.scene.history();
+        let Filter { span, metric, .. } = &self.figures.filter;
+        let all = &self.figures.selection.all;
         let basis = metric.basis(history);
         ui.label(RichText::new(format!("{} to {}", clock(span.start), clock(span.end))).font(theme::code(12.5)));
         ui.label(RichText::new(metric.format(all.bytes)).font(theme::code(12.5)).color(FLAME));

@@ -70,7 +70,8 @@ pub fn fact(ui: &mut Ui, name: &str, value: impl Into<RichText>) {
 }
 
 pub fn facts(ui: &mut Ui, context: &TabContext, counts: &Counts) {
-    let (selection, metric) = (&context.figures.selection, context.figures.filter.metric);
+    let selection = &context.figures.selection;
+    let metric = context.figures.filter.metric;
     let what = if metric == Metric::Cpu { "time" } else { "allocated" };
     fact(ui, what, format!("{}, {} of all", metric.format(counts.bytes), selection.share(counts)));
     let margin = selection.margin(counts);
@@ -98,7 +99,8 @@ pub fn source_link(ui: &mut Ui, context: &mut TabContext, source: Option<SourceL
 
 /// The line of a node's heaviest stack that is in its method, or else the nearest of the user's that leads to it.
 pub fn source_of(history: &History, calls: &Calls, node: usize) -> Option<SourceLine> {
-    let (name, frames) = (calls.name(node)?, history.frames_of(calls.heaviest_site(node)?));
+    let name = calls.name(node)?;
+    let frames = history.frames_of(calls.heaviest_site(node)?);
     let inward = frames.iter().rev().map(|frame| &history.frames[frame.index()]);
     let mut from_it = inward.skip_while(|frame| {
         name.role != Role::Type && frame.symbol.method().is_none_or(|method| method.name != name.raw)
@@ -157,7 +159,8 @@ fn describe(ui: &mut Ui, context: &mut TabContext, calls: &Calls, node: usize) {
 }
 
 fn verdict(ui: &mut Ui, context: &mut TabContext) {
-    let (history, verdict) = (context.history, context.verdict);
+    let history = context.history;
+    let verdict = context.verdict;
     heading(ui, &format!("LEAK VERDICT: {}", verdict.finding.name().to_uppercase()));
     hint(ui, &verdict.reason);
     for suspect in verdict.suspects.iter().take(3) {
@@ -169,9 +172,9 @@ fn verdict(ui: &mut Ui, context: &mut TabContext) {
         }
         ui.horizontal_wrapped(|ui| {
             source_link(ui, context, suspect.source(history).cloned());
-            context.requests.extend(
-                ui.button("Backtrace").clicked().then(|| TabRequest::Type(history.types[suspect.ty.index()].clone())),
-            );
+            if ui.button("Backtrace").clicked() {
+                context.requests.push(TabRequest::Type(history.types[suspect.ty.index()].clone()));
+            }
         });
     }
 }

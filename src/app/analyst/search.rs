@@ -40,7 +40,8 @@ impl Search {
     pub fn share(&self, figures: &Figures) -> Option<String> {
         let work = || {
             let matches = Vec::from_iter(figures.paths.names.iter().map(|name| self.admits(name)));
-            let (amount, all) = (figures.calls(false).matching(&matches), figures.selection.all.bytes);
+            let amount = figures.calls(false).matching(&matches);
+            let all = figures.selection.all.bytes;
             format!(
                 "matches {}, {}",
                 format::percent(100.0 * amount / all.max(1.0)),

@@ -47,13 +47,16 @@ impl SourcePane {
             let copies = [("Copy path", Some(&self.at.file)), ("Copy URL", url)]
                 .map(|(title, text)| Some((title, Action::Copy(names::printable(text?)))));
             for (title, action) in [edit].into_iter().chain(copies).flatten() {
-                context.requests.extend(ui.button(title).clicked().then_some(TabRequest::Action(action)));
+                if ui.button(title).clicked() {
+                    context.requests.push(TabRequest::Action(action));
+                }
             }
             context
                 .requests
                 .extend(ui.button("Close").on_hover_text("Esc").clicked().then_some(TabRequest::CloseSource));
         });
-        let (selection, metric) = (&context.figures.selection, context.figures.filter.metric);
+        let selection = &context.figures.selection;
+        let metric = context.figures.filter.metric;
         let counts =
             self.counts.get(context.figures.version, || function::lines(context.history, selection, &self.at.file));
         let numbers: Vec<_> = counts.keys().copied().collect();
@@ -64,8 +67,8 @@ impl SourcePane {
         }
         // With no text, only the lines that allocate are listed.
         let rows = self.lines.as_ref().map_or(numbers.len(), Vec::len);
-        let (top, mut area) =
-            (counts.values().map(|counts| counts.bytes).fold(1.0, f64::max), ScrollArea::both().auto_shrink(false));
+        let top = counts.values().map(|counts| counts.bytes).fold(1.0, f64::max);
+        let mut area = ScrollArea::both().auto_shrink(false);
         if !std::mem::replace(&mut self.scrolled, true) && self.lines.is_ok() {
             area = area.scroll_offset(vec2(0.0, (self.at.line as f32 * LINE - ui.available_height() / 2.0).max(0.0)));
         }
@@ -74,7 +77,8 @@ impl SourcePane {
             for row in rows {
                 let (number, text) =
                     self.lines.as_ref().map_or_else(|_| (numbers[row], ""), |lines| (row as u32 + 1, &lines[row]));
-                let (here, colour) = (counts.get(&number), if counts.contains_key(&number) { INK } else { SOFT });
+                let here = counts.get(&number);
+                let colour = if counts.contains_key(&number) { INK } else { SOFT };
                 let words = ui.painter().layout_no_wrap(text.into(), code(12.0), colour);
                 let (rect, response) =
                     ui.allocate_exact_size(vec2(ui.available_width().max(GUTTER + words.size().x), LINE), Sense::HOVER);

@@ -263,7 +263,8 @@ impl Table {
                 }
                 let mut touch = if response.double_clicked() { Touch::Open } else { Touch::Select };
                 for (column, span) in spans.iter().enumerate() {
-                    let (cell, rect) = (cell(rows[place], column), Rect::from_x_y_ranges(*span, rect.y_range()));
+let cell = cell(rows[place], column);
+let rect = Rect::from_x_y_ranges(*span, rect.y_range());
                     let rect = if column > 0 && cell.is_text() { rect.with_min_x(rect.left() + 6.0) } else { rect };
                     cell.paint(
                         ui.painter(),
@@ -342,7 +343,8 @@ impl List {
         (version, count, selected): (u64, usize, Option<usize>),
         cell: impl Fn(usize, usize) -> Cell,
     ) -> Option<(usize, Touch)> {
-        let (search, sort) = (context.search, self.table.sort);
+        let search = context.search;
+        let sort = self.table.sort;
         let sorted = self.sorted.get((version, sort), || self.table.sorted(search, 0..count, &cell));
         let find = || {
             // Names lie in memory in the order of the rows, and are read much sooner in it.

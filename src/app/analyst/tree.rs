@@ -62,11 +62,15 @@ impl Tree {
         root: usize,
         selected: usize,
     ) -> Option<usize> {
-        let (selection, first_depth) = (&context.figures.selection, calls.nodes[root].depth + 1);
+        let selection = &context.figures.selection;
+        let first_depth = calls.nodes[root].depth + 1;
         let rows = self.rows.get((context.figures.version + self.changes, root, self.table.sort), || {
-            let (mut rows, mut work) = (Vec::new(), vec![root]);
+            let mut rows = Vec::new();
+            let mut work = vec![root];
             while let Some(node) = work.pop() {
-                rows.extend((node != root).then_some(node));
+                if node != root {
+                    rows.push(node);
+                }
                 if node == root || self.open.contains(&key(calls, node)) {
                     let children = calls.children(node);
                     work.extend(

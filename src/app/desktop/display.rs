@@ -33,7 +33,9 @@ pub fn open(events: &ActiveEventLoop, backend: Backend, ready: impl FnOnce() -> 
 
 /// The same window on a new device. A driver that is being reset or replaced is gone for some seconds.
 pub fn rebuild(lost: Window, events: &ActiveEventLoop, backend: Backend) -> Result<Window> {
-    let (window, began, had_gpu) = (lost.window.clone(), Instant::now(), !lost.gpu().is_software());
+    let window = lost.window.clone();
+    let began = Instant::now();
+    let had_gpu = !lost.gpu().is_software();
     drop(lost);
     loop {
         let outcome = connect(events, window.clone(), backend, || Ok(()));

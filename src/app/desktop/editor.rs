@@ -52,7 +52,8 @@ pub fn edit(source: &SourceLine) -> Result<()> {
 fn command(editor: &str, path: &Path, line: u32) -> Command {
     let whole = editor.trim().trim_matches('"');
     let words: Vec<_> = if Path::new(whole).is_file() { vec![whole] } else { editor.split_whitespace().collect() };
-    let (path, mut command) = (path.as_os_str(), Command::new(words[0]));
+    let path = path.as_os_str();
+    let mut command = Command::new(words[0]);
     let with_line = OsString::from_iter([path, format!(":{line}").as_ref()]);
     command.args(&words[1..]);
     match &*Path::new(words[0]).file_stem().unwrap_or_default().to_string_lossy().to_lowercase() {

@@ -182,7 +182,8 @@ impl Host {
             (Request::Save, None) => self.say("This is a recording already. Saving is for a live session."),
             (Request::Export(..), _) if self.jobs.is_exporting() => self.say("An export is under way."),
             (Request::Export(format, aspect), _) => {
-                let (view, is_still) = (View { focus: NodeId::ROOT, ..player.scene.view }, format == Format::Still);
+                let view = View { focus: NodeId::ROOT, ..player.scene.view };
+                let is_still = format == Format::Still;
                 let span = view.range.filter(|_| !is_still).map(|[from, to]| from..to);
                 let request = film::Request { format, aspect, view, at: is_still.then(|| player.time()), span };
                 self.jobs.export(gpu, player.scene.history().clone(), request, player.name());
@@ -244,11 +245,15 @@ impl Host {
                 process.runtime.as_deref().unwrap_or("unknown")
             );
             let clicked = gallery::card(ui, &printable(&process.name), &printable(&about), false);
-            actions.extend(clicked.then_some(Action::Host(Request::Attach(process.pid))));
+            if clicked {
+                actions.push(Action::Host(Request::Attach(process.pid)));
+            }
         }
         if self.processes.is_empty() {
             ui.label(RichText::new("No .NET process was found.").color(SOFT));
         }
-        actions.extend(ui.button("Look again").clicked().then_some(Action::Host(Request::Refresh)));
+        if ui.button("Look again").clicked() {
+            actions.push(Action::Host(Request::Refresh));
+        }
     }
 }

@@ -64,7 +64,8 @@ impl Jobs {
 
     /// Works something out, and has the window drawn again when it is there.
     pub fn fetch<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
-        let ((sender, result), wake) = (mpsc::channel(), self.reporter.1.clone());
+        let (sender, result) = mpsc::channel();
+        let wake = self.reporter.1.clone();
         std::thread::spawn(move || {
             _ = sender.send(work());
             wake();
@@ -73,7 +74,8 @@ impl Jobs {
     }
 
     pub fn save(&self, spill: &Path, name: &str) {
-        let (spill, path) = (std::fs::File::open(spill), unused_name(name, "cndr"));
+        let spill = std::fs::File::open(spill);
+        let path = unused_name(name, "cndr");
         self.spawn(move |_| {
             let mut output = Output::create(&path)?;
             crate::recording::copy_as_finished(spill?, &mut output)?;
@@ -87,7 +89,9 @@ impl Jobs {
     }
 
     pub fn export(&mut self, gpu: &Gpu, history: History, request: Request, name: &str) {
-        let (gpu, path, closing) = (gpu.clone(), unused_name(name, request.format.endings()[0]), self.closing.clone());
+        let gpu = gpu.clone();
+        let path = unused_name(name, request.format.endings()[0]);
+        let closing = self.closing.clone();
         self.export = Some(self.spawn(move |reporter| {
             let mut progress = |done: usize, all: usize| {
                 if done % 10 == 1 {

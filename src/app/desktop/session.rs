@@ -78,7 +78,8 @@ impl Session {
     /// What would get the session to a verdict, or past it, with its cost.
     pub fn offer(&self, player: &mut Player) -> Option<String> {
         let forecast = self.live.remote.as_ref().filter(|_| self.live.is_running())?.forecast();
-        let (history, time) = (&player.scene.model.history, player.scene.tick().time());
+        let history = &player.scene.model.history;
+        let time = player.scene.tick().time();
         if history.statuses.last()?.survivors != Survivors::On {
             return Some(format!(
                 "S turns survivors on, adding about {} to each full collection",
@@ -117,8 +118,8 @@ impl Session {
                 "Taking the snapshot.".into()
             }
             Command::Snapshot => {
-                let (pause, memory) =
-                    (format::span(forecast.snapshot()), format::bytes(forecast.snapshot_needs().whole_list as f64));
+                let pause = format::span(forecast.snapshot());
+                let memory = format::bytes(forecast.snapshot_needs().whole_list as f64);
                 format!(
                     "A snapshot of the heap will pause the target for about {pause}, and can add up to {memory} to its memory, as far as its limit has room. Press R again to take it."
                 )

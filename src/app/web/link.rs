@@ -15,7 +15,8 @@ fn word(tab: Tab) -> String {
 
 pub fn write(shell: &Shell) -> String {
     // Rounded down, so that it is read back as the same tick.
-    let (view, time) = (shell.player.scene.view, |time: Nanos| (seconds(time) * 1e3).floor() / 1e3);
+    let view = shell.player.scene.view;
+    let time = |time: Nanos| (seconds(time) * 1e3).floor() / 1e3;
     let fields = [
         view.range.map(|[from, to]| format!("range={}-{}", time(from), time(to))),
         Some(format!("t={}", time(shell.player.time()))),
@@ -28,7 +29,8 @@ pub fn write(shell: &Shell) -> String {
 
 /// Fields that are not ours are passed over.
 pub fn read(shell: &mut Shell, field: &str, value: &str) -> Result<(), String> {
-    let (player, value) = (&mut shell.player, value.trim().to_lowercase());
+    let player = &mut shell.player;
+    let value = value.trim().to_lowercase();
     match field {
         "t" => {
             player.go_to(value.parse::<When>()?.resolve_end(player.scene.history())?);

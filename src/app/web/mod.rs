@@ -53,7 +53,8 @@ pub async fn start(canvas: HtmlCanvasElement, reduced_motion: bool, with_gallery
     if with_gallery && canvas.client_width() as f32 >= gallery::BESIDE_FROM {
         shell.show_gallery();
     }
-    let (events, backend) = (EventLoop::new()?, gpu.backend());
+    let events = EventLoop::new()?;
+    let backend = gpu.backend();
     RUNNING.set(Some((shell, events.create_proxy())));
     events.spawn_app(App { parts: Some((canvas, gpu, surface)), window: None, next_frame: None });
     Ok(backend.into())

@@ -97,7 +97,8 @@ impl Builder {
     }
 
     fn block(&mut self, name: &str, kind: u64, body: Bytes) {
-        let (size, version) = (body.0.len() as u64, u64::from(self.dialect.version));
+        let size = body.0.len() as u64;
+        let version = u64::from(self.dialect.version);
         if version == 6 {
             return self.out.extend(bytes().int(4, size | kind << 24).raw(&body.0).0);
         }
@@ -119,7 +120,8 @@ impl Builder {
     }
 
     fn record(&self, metadata: u64, stack: u64, payload: &Bytes) -> Bytes {
-        let (v6, size) = (self.dialect.version == 6, payload.0.len() as u64);
+        let v6 = self.dialect.version == 6;
+        let size = payload.0.len() as u64;
         let thread = if v6 { 1 } else { Self::THREAD };
         let header = bytes().int(2, 20).int(2, self.dialect.compressed.into()).int(8, self.ticks).int(8, self.ticks);
         if self.dialect.compressed {
@@ -180,7 +182,8 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        let (v6, point) = (self.dialect.version == 6, bytes().int(8, self.ticks));
+        let v6 = self.dialect.version == 6;
+        let point = bytes().int(8, self.ticks);
         let point = if v6 {
             point.int(4, 0).int(4, 1).varint(1).varint(self.sequence)
         } else {

@@ -110,7 +110,9 @@ fn object<'a>(cursor: &mut Cursor<'a>, end: u64) -> Result<Block<'a>, Error> {
         TAG_BEGIN if cursor.array()? == [TAG_BEGIN, TAG_NULL] => {}
         _ => return Err(BAD_TAG),
     }
-    let (version, oldest_reader, name_length) = (cursor.u32()?, cursor.u32()?, cursor.u32()?);
+    let version = cursor.u32()?;
+    let oldest_reader = cursor.u32()?;
+    let name_length = cursor.u32()?;
     if name_length > 256 {
         return Err(BAD_TAG);
     }

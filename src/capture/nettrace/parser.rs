@@ -76,7 +76,8 @@ impl Parser {
             }
             BlockKind::RemovedThreads => {
                 while !body.is_empty() {
-                    let (thread, sequence) = (body.varint()?, body.varint32()?);
+                    let thread = body.varint()?;
+                    let sequence = body.varint32()?;
                     if let Some(loss) = self.threads.advance(thread, sequence, None, self.latest) {
                         out(Item::Loss(loss));
                     }
@@ -99,7 +100,8 @@ impl Parser {
             {
                 out(Item::Loss(loss));
             }
-            let (thread, stack) = (self.threads.os_id(record.thread), self.stacks.get(record.stack));
+            let thread = self.threads.os_id(record.thread);
+            let stack = self.stacks.get(record.stack);
             out(Item::Event(RawEvent {
                 kind,
                 name,
@@ -167,7 +169,8 @@ struct Records<'a> {
 impl<'a> Records<'a> {
     fn new(block: Block<'a>) -> Result<Self, Short> {
         let mut header = Cursor(block.body);
-        let (size, flags) = (header.u16()?, header.u16()?);
+        let size = header.u16()?;
+        let flags = header.u16()?;
         let body = Cursor(block.body.get(size.into()..).ok_or(Short)?);
         Ok(Self { body, v6: block.v6, compressed: flags & 1 != 0, current: Record::default() })
     }
@@ -182,7 +185,8 @@ impl<'a> Records<'a> {
     }
 
     fn compressed(&mut self) -> Result<&'a [u8], Short> {
-        let (body, record) = (&mut self.body, &mut self.current);
+        let body = &mut self.body;
+        let record = &mut self.current;
         let flags = body.u8()?;
         if flags & 0x01 != 0 {
             record.metadata = body.varint32()?;
@@ -222,11 +226,17 @@ impl<'a> Records<'a> {
         if !self.v6 {
             self.body.take((length.next_multiple_of(4) - length).min(self.body.0.len()))?;
         }
-        let (metadata, sequence, thread, capturing_thread) = (row.u32()?, row.u32()?, row.u64()?, row.u64()?);
-        let (_processor, stack, ticks) = (row.u32()?, row.u32()?, row.u64()?);
+        let metadata = row.u32()?;
+        let sequence = row.u32()?;
+        let thread = row.u64()?;
+        let capturing_thread = row.u64()?;
+        let _processor = row.u32()?;
+        let stack = row.u32()?;
+        let ticks = row.u64()?;
         let activity = if self.v6 { 0 } else { u128::from_le_bytes(row.array()?) };
         let _labels_or_related_activity = row.take(if self.v6 { 4 } else { 16 })?;
-        let (size, sorted) = (row.u32()?, metadata & SORTED != 0);
+        let size = row.u32()?;
+        let sorted = metadata & SORTED != 0;
         self.current = Record {
             metadata: metadata & !SORTED,
             sequence,

@@ -96,7 +96,9 @@ impl Description {
     pub fn parse(mut payload: Cursor) -> Result<(u32, Self), Short> {
         let key = payload.u32()?;
         let provider = Provider::named(&payload.utf16()?.decode());
-        let (id, name, _keywords) = (payload.u32()?, payload.utf16()?.decode().into(), payload.u64()?);
+        let id = payload.u32()?;
+        let name = payload.utf16()?.decode().into();
+        let _keywords = payload.u64()?;
         let kind = EventKind { provider, id, version: payload.u32()? };
         Ok((key, Self { kind, name, opcode: Self::tagged_opcode(payload).unwrap_or(0) }))
     }
@@ -132,7 +134,8 @@ impl Description {
     pub fn parse_v6(mut row: Cursor) -> Result<(u32, Self), Short> {
         let key = row.varint32()?;
         let provider = Provider::named(&String::from_utf8_lossy(row.utf8()?));
-        let (mut kind, mut opcode) = (EventKind { provider, id: row.varint32()?, version: 0 }, 0);
+        let mut kind = EventKind { provider, id: row.varint32()?, version: 0 };
+        let mut opcode = 0;
         let name = String::from_utf8_lossy(row.utf8()?).into();
         for _field in 0..row.u16()? {
             row.row()?;
@@ -168,7 +171,9 @@ pub(super) struct Stacks {
 
 impl Stacks {
     pub fn add(&mut self, mut block: Cursor) -> Result<(), Short> {
-        let (first, count, before) = (block.u32()?, block.u32()?, self.ranges.len());
+        let first = block.u32()?;
+        let count = block.u32()?;
+        let before = self.ranges.len();
         self.bytes.extend_from_slice(block.0);
         for _ in 0..count {
             let length = block.u32()? as usize;

@@ -136,8 +136,8 @@ pub fn find(heap: &Heap, places: &[(SampleId, u64)], types: &Types) -> Vec<Chain
         if ty == ELISION {
             return Link { kind: Holder::Object, name: "…".into(), repeats: false };
         }
-        let (name, is_delegate) =
-            (names[ty as usize].clone(), types.get(heap.types[ty as usize]).is_some_and(|ty| ty.is_delegate));
+        let name = names[ty as usize].clone();
+        let is_delegate = types.get(heap.types[ty as usize]).is_some_and(|ty| ty.is_delegate);
         let kind = match &*name {
             "System.Threading.TimerQueue" | "System.Threading.TimerQueueTimer" => Holder::Timer,
             _ if is_delegate => Holder::Delegate,
@@ -146,8 +146,8 @@ pub fn find(heap: &Heap, places: &[(SampleId, u64)], types: &Types) -> Vec<Chain
         Link { kind, name, repeats }
     };
     let chain = |(step, (samples, usual))| {
-        let (root, mut links) =
-            (roots[steps.all[step as usize].root as usize], Vec::from_iter(steps.back_from(step).map(link)));
+        let root = roots[steps.all[step as usize].root as usize];
+        let mut links = Vec::from_iter(steps.back_from(step).map(link));
         // A static event is a static field that holds a delegate.
         let is_event = root.kind == Holder::Static && links.last().is_some_and(|first| first.kind == Holder::Delegate);
         links.push(Link {

@@ -49,14 +49,18 @@ impl Graph {
         for _ in 0..count {
             match id {
                 id::ROOTS => {
-                    let (address, kind, flags, _id) =
-                        (p.pointer(pointer_size)?, p.u8()?, p.u32()?, p.pointer(pointer_size)?);
+                    let address = p.pointer(pointer_size)?;
+                    let kind = p.u8()?;
+                    let flags = p.u32()?;
+                    let _id = p.pointer(pointer_size)?;
                     let (kind, name) = match kind {
                         0 => (Holder::Stack, "a thread's local variable"),
                         1 => (Holder::Finalizer, "waiting to be finalized"),
                         _ => (Holder::Handle, "GCHandle"),
                     };
-                    self.roots.extend((flags & WEAK == 0).then(|| Root { kind, name: name.into(), address }));
+                    if flags & WEAK == 0 {
+                        self.roots.push(Root { kind, name: name.into(), address });
+                    }
                 }
                 id::DEPENDENT_HANDLES => {
                     self.dependents.push((p.pointer(pointer_size)?, p.pointer(pointer_size)?));
@@ -65,7 +69,10 @@ impl Graph {
                 id::OBJECTS => self.add_object(p.pointer(pointer_size)?, p.u64()?, p.u64()?, p.u64()?)?,
                 id::REFERENCES => self.targets.push((p.pointer(pointer_size)?, p.u32()?).0),
                 _ => {
-                    let (_id, address, _type_and_flags, name) = (p.u64()?, p.u64()?, p.take(12)?, p.utf16()?.decode());
+                    let _id = p.u64()?;
+                    let address = p.u64()?;
+                    let _type_and_flags = p.take(12)?;
+                    let name = p.utf16()?.decode();
                     let property = name.strip_prefix('<').and_then(|name| name.strip_suffix(">k__BackingField"));
                     self.roots.push(Root { kind: Holder::Static, name: property.unwrap_or(&name).into(), address });
                 }

@@ -4,7 +4,8 @@ use crate::event::Holder;
 
 /// Each object is its type's name and what it refers to. The first is in a static field, and the last on a stack.
 fn retention(objects: &[(&str, Vec<usize>)], sampled: usize, leave_out: u32) -> Retention {
-    let (mut snapshot, mut types) = (Snapshot::default(), Types::default());
+    let mut snapshot = Snapshot::default();
+    let mut types = Types::default();
     let address = |index: usize| 0x10000 + 40 * index as u64;
     let type_id = |name: &str| objects.iter().position(|object| object.0 == name).unwrap() as u64;
     let one = || bytes().int(4, 0).int(4, 1).int(2, 0);

@@ -116,7 +116,8 @@ impl CodeMap {
                 false
             }
             Code::IlMap { method, version, il_offsets, native_offsets } => {
-                let (native, il) = (native_offsets.as_chunks().0.iter(), il_offsets.as_chunks().0);
+                let native = native_offsets.as_chunks().0.iter();
+                let il = il_offsets.as_chunks().0;
                 let mut map: Box<[_]> =
                     native.zip(il).map(|(&n, &i)| (u32::from_le_bytes(n), u32::from_le_bytes(i))).collect();
                 map.sort_by_key(|entry| entry.0);

@@ -155,7 +155,8 @@ impl Symbols {
 
     /// Defines again each frame that more is now known about.
     pub fn refresh(&mut self, out: &mut Vec<Event>) {
-        let (code, host) = (&mut self.code, &mut *self.host);
+        let code = &mut self.code;
+        let host = &mut *self.host;
         let mut rename = |code: &mut CodeMap, known: &mut Known, body: Option<&Body>| {
             let (symbol, _) = code.describe(known.address, body, host);
             if symbol != known.symbol && symbol.rung() >= known.symbol.rung() {

@@ -60,7 +60,8 @@ impl Lines {
         if pdb.pdb_id()?.uuid().to_bytes_le() != *id {
             return None;
         }
-        let (mut files, mut links) = (FxHashMap::default(), FxHashMap::default());
+        let mut files = FxHashMap::default();
+        let mut links = FxHashMap::default();
         for (number, file) in
             (1..=pdb.get_documents_count().ok()?).map_while(|number| Some((number, pdb.get_document(number).ok()?)))
         {
@@ -97,6 +98,7 @@ fn debug_blob<'a, Headers: ImageNtHeaders>(assembly: impl ReadRef<'a>) -> Option
     let count = size as usize / size_of::<pe::ImageDebugDirectory>();
     let entries = assembly.read_slice_at::<pe::ImageDebugDirectory>(offset.into(), count).ok()?;
     let entry = entries.iter().find(|entry| entry.typ.get(LittleEndian).0 == EMBEDDED_PORTABLE_PDB)?;
-    let (offset, size) = (entry.pointer_to_raw_data.get(LittleEndian), entry.size_of_data.get(LittleEndian));
+    let offset = entry.pointer_to_raw_data.get(LittleEndian);
+    let size = entry.size_of_data.get(LittleEndian);
     assembly.read_bytes_at(offset.into(), size.into()).ok()
 }

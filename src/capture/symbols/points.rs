@@ -19,16 +19,22 @@ pub struct Points {
 impl Points {
     pub fn new(pdb: Vec<u8>) -> Result<Self, Short> {
         const DOCUMENTS_AND_METHODS: u64 = 3 << 0x30;
-        let (blobs, tables) = (stream(&pdb, b"#Blob\0")?, stream(&pdb, b"#~\0")?);
+        let blobs = stream(&pdb, b"#Blob\0")?;
+        let tables = stream(&pdb, b"#~\0")?;
         let mut header = Cursor(&pdb[tables.clone()]);
-        let (_version, wide_heaps, _reserved) = (header.take(6)?, header.u8()?, header.u8()?);
-        let (present, _sorted) = (header.u64()?, header.u64()?);
+        let _version = header.take(6)?;
+        let wide_heaps = header.u8()?;
+        let _reserved = header.u8()?;
+        let present = header.u64()?;
+        let _sorted = header.u64()?;
         if present & ((1 << 0x32) - 1) != DOCUMENTS_AND_METHODS {
             return Err(Short);
         }
-        let (documents, methods) = (header.u32()? as usize, header.u32()? as usize);
+        let documents = header.u32()? as usize;
+        let methods = header.u32()? as usize;
         let size = |is_wide: bool| if is_wide { 4 } else { 2 };
-        let (guid, blob) = (size(wide_heaps & 2 != 0), size(wide_heaps & 4 != 0));
+        let guid = size(wide_heaps & 2 != 0);
+        let blob = size(wide_heaps & 4 != 0);
         let columns = [size(documents > 0xFFFF), blob];
         let _other_counts = header.take(4 * (present.count_ones() as usize - 2))?;
         let _documents = header.take(documents.saturating_mul(2 * (guid + blob)))?;
@@ -42,7 +48,8 @@ impl Points {
         let mut rows = self.pdb[self.methods.clone()].chunks_exact(self.columns[0] + self.columns[1]);
         let mut row = Cursor(rows.nth((row as usize).wrapping_sub(1)).ok_or(Short)?);
         let mut column = |size| if size == 4 { row.u32() } else { row.u16().map(u32::from) };
-        let (mut document, blob) = (column(self.columns[0])?, column(self.columns[1])?);
+        let mut document = column(self.columns[0])?;
+        let blob = column(self.columns[1])?;
         let mut blob = Cursor(self.pdb[self.blobs.clone()].get(blob as usize..).ok_or(Short)?);
         let length = unsigned(&mut blob)?.0;
         let points = &mut Cursor(blob.take(length as usize)?);
@@ -50,7 +57,8 @@ impl Points {
         if document == 0 {
             document = unsigned(points)?.0;
         }
-        let (mut offset, mut found) = (None::<u32>, None);
+        let mut offset = None::<u32>;
+        let mut found = None;
         while !points.is_empty() {
             let step = unsigned(points)?.0;
             if step == 0 && offset.is_some() {
@@ -60,10 +68,12 @@ impl Points {
             if *offset.insert(offset.unwrap_or(0).saturating_add(step)) > il_offset {
                 break;
             }
-            let (lines, columns) = (unsigned(points)?.0, unsigned(points)?.0);
+            let lines = unsigned(points)?.0;
+            let columns = unsigned(points)?.0;
             // A point that spans nothing is hidden.
             if lines != 0 || columns != 0 {
-                let ((line, bits), _column) = (unsigned(points)?, unsigned(points)?);
+                let (line, bits) = unsigned(points)?;
+                let _column = unsigned(points)?;
                 // After the first, it is a step from the line before, with its sign in the lowest bit.
                 let step = (line >> 1).wrapping_sub((line & 1) << (bits - 1));
                 found = Some((document, found.map_or(line, |(_, before): (u32, u32)| before.wrapping_add(step))));
@@ -83,10 +93,13 @@ fn unsigned(bytes: &mut Cursor) -> Result<(u32, u32), Short> {
 
 fn stream(pdb: &[u8], name: &[u8]) -> Result<Range<usize>, Short> {
     let mut root = Cursor(pdb);
-    let (_signature, version) = (root.take(12)?, root.u32()?);
-    let (_version, _flags) = (root.take(version as usize)?, root.u16()?);
+    let _signature = root.take(12)?;
+    let version = root.u32()?;
+    let _version = root.take(version as usize)?;
+    let _flags = root.u16()?;
     for _ in 0..root.u16()? {
-        let (start, size) = (root.u32()? as usize, root.u32()? as usize);
+        let start = root.u32()? as usize;
+        let size = root.u32()? as usize;
         let length = root.0.iter().position(|&byte| byte == 0).ok_or(Short)? + 1;
         if root.take(length.next_multiple_of(4))?.starts_with(name) {
             return Some(start..start.saturating_add(size)).filter(|stream| stream.end <= pdb.len()).ok_or(Short);
@@ -105,12 +118,14 @@ mod tests {
 
     #[test]
     fn every_line_is_the_one_that_symbolic_finds() {
-        let (pdb, mut converter, mut index) =
-            (PortablePdb::parse(PDB).unwrap(), PortablePdbCacheConverter::new(), Vec::new());
+        let pdb = PortablePdb::parse(PDB).unwrap();
+        let mut converter = PortablePdbCacheConverter::new();
+        let mut index = Vec::new();
         converter.process_portable_pdb(&pdb).unwrap();
         converter.serialize(&mut index).unwrap();
-        let (index, points, mut found) =
-            (PortablePdbCache::parse(&index).unwrap(), Points::new(PDB.into()).unwrap(), 0);
+        let index = PortablePdbCache::parse(&index).unwrap();
+        let points = Points::new(PDB.into()).unwrap();
+        let mut found = 0;
         for (row, offset) in (0..300).flat_map(|row| (0..600).map(move |offset| (row, offset))) {
             let own = points.at(row, offset).ok().flatten();
             let own = own.map(|(document, line)| (pdb.get_document(document as usize).unwrap().name, line));
@@ -122,7 +137,8 @@ mod tests {
 
     #[test]
     fn a_damaged_pdb_gives_lines_or_none() {
-        let (mut rng, mut refused) = (fastrand::Rng::with_seed(1), 0);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut refused = 0;
         for _ in 0..3000 {
             let mut pdb = PDB.to_vec();
             [400, PDB.len()].into_iter().for_each(|reach| (0..8).for_each(|_| pdb[rng.usize(..reach)] = rng.u8(..)));

@@ -11,7 +11,8 @@ use super::symbols::Host;
 use crate::model::History;
 
 fn read_with(host: impl Host + 'static, stream: &[u8], piece: usize) -> (History, bool) {
-    let (mut reader, mut events) = (TraceReader::new(Box::new(host)), Vec::new());
+    let mut reader = TraceReader::new(Box::new(host));
+    let mut events = Vec::new();
     stream.chunks(piece).for_each(|piece| reader.push(piece, &mut events));
     let fault = reader.finish(&mut events);
     (events.into_iter().collect(), fault.is_none())
@@ -57,7 +58,8 @@ impl Builder {
 
     /// Each range is its old start, its new start and its length.
     fn moved(&mut self, ranges: &[(u64, u64, u64)]) {
-        let (pointer, head) = (self.dialect.pointer_size, bytes().int(4, 0).int(4, ranges.len() as u64).int(2, 0));
+        let pointer = self.dialect.pointer_size;
+        let head = bytes().int(4, 0).int(4, ranges.len() as u64).int(2, 0);
         self.event(
             22,
             0,

@@ -7,7 +7,9 @@ use crate::event::{Event, MILLISECOND, Status, Survivors};
 #[test]
 fn an_allocation_in_a_session_that_asked_for_none_does_not_end_a_gap() {
     for (role, samples) in [(Role::Rundown, false), (Role::Main, false), (Role::Window, true)] {
-        let (mut trace, mut framer, mut merger) = (Builder::new(Dialect::USUAL), Framer::default(), Merger::default());
+        let mut trace = Builder::new(Dialect::USUAL);
+        let mut framer = Framer::default();
+        let mut merger = Merger::default();
         trace.tick(0x1000, 24, &[]);
         framer.push(&trace.finish());
         merger.switch(MILLISECOND / 2, Switch::Sampling(false));
@@ -15,7 +17,8 @@ fn an_allocation_in_a_session_that_asked_for_none_does_not_end_a_gap() {
             merger.block(StreamInfo { number: 3, role, samples, buffer_mb: 16 }, block, |_, _, _| {}).unwrap();
         }
         let status = Status { time: 0, sampling: true, survivors: Survivors::On, budget: None };
-        let (mut interpreter, mut events) = (Interpreter::new(Box::new(()), status), Vec::new());
+        let mut interpreter = Interpreter::new(Box::new(()), status);
+        let mut events = Vec::new();
         merger.release(u64::MAX, |time, input, bytes, stack| interpreter.take(time, input, bytes, stack, &mut events));
         let sampling = events.iter().rev().find_map(|event| match event {
             Event::Status(status) => Some(status.sampling),

@@ -63,7 +63,8 @@ fn a_sampled_object_weighs_its_size_over_its_chance() {
 #[test]
 fn a_stream_cut_anywhere_gives_its_whole_blocks_and_is_incomplete() {
     for dialect in [Dialect::USUAL, Dialect { version: 6, ..Dialect::USUAL }] {
-        let (stream, mut samples) = (program(dialect), 0);
+        let stream = program(dialect);
+        let mut samples = 0;
         for cut in 0..stream.len() {
             let (history, readable) = read_with((), &stream[..cut], 4096);
             assert!(readable && !history.is_complete() && history.lives.len() >= samples, "{cut}");
@@ -75,17 +76,16 @@ fn a_stream_cut_anywhere_gives_its_whole_blocks_and_is_incomplete() {
 
 #[test]
 fn damaged_streams_are_refused_or_read_and_never_panic() {
-    let (mut rng, mut refused) = (fastrand::Rng::with_seed(7), 0);
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut refused = 0;
     for dialect in Dialect::all() {
         let stream = program(dialect);
         for _ in 0..1500 {
             let mut damaged = stream.clone();
             for _ in 0..rng.usize(1..4) {
-                let (place, run, byte) = (
-                    rng.usize(..stream.len() - 8),
-                    [1, 1, 4, 8][rng.usize(..4)],
-                    [0, 0xFF, rng.u8(..)][rng.usize(..3)],
-                );
+                let place = rng.usize(..stream.len() - 8);
+                let run = [1, 1, 4, 8][rng.usize(..4)];
+                let byte = [0, 0xFF, rng.u8(..)][rng.usize(..3)];
                 damaged[place..place + run].fill(byte);
             }
             let (history, readable) = read_with((), &damaged, 4096);
@@ -104,7 +104,9 @@ fn an_event_like_the_ones_before_it_allocates_nothing() {
     use crate::capture::nettrace::{BlockKind, Framer, Item, Parser};
     let mut trace = Builder::new(Dialect::USUAL);
     (0..100).for_each(|_| trace.tick(0x1000, 24, &[0x5010]));
-    let (mut framer, mut parser, mut events) = (Framer::default(), Parser::default(), 0);
+    let mut framer = Framer::default();
+    let mut parser = Parser::default();
+    let mut events = 0;
     framer.push(&trace.finish());
     while let Some(block) = framer.next_block().unwrap() {
         let first = events == 0;

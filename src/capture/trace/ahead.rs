@@ -27,11 +27,13 @@ impl TraceReader {
     ) -> Result<(), Error> {
         let Self { sorter, interpreter } = self;
         std::thread::scope(|scope| {
-            let ((give, filled), (give_back, emptied)) = (mpsc::channel::<Batch>(), mpsc::channel());
+            let (give, filled) = mpsc::channel::<Batch>();
+            let (give_back, emptied) = mpsc::channel();
             (1..BATCHES).for_each(|_| _ = give_back.send(Batch::default()));
             let sorting = scope.spawn(move || sort(sorter, input, give, emptied));
             for mut batch in filled {
-                let (mut rest, mut events) = (&*batch.bytes, Vec::with_capacity(2 * batch.inputs.len()));
+                let mut rest = &*batch.bytes;
+                let mut events = Vec::with_capacity(2 * batch.inputs.len());
                 for (time, input, lengths) in batch.inputs.drain(..) {
                     let [payload, stack] = lengths.map(|length| rest.split_off(..length).unwrap_or_default());
                     interpreter.take(time, input, payload, stack, &mut events);

@@ -25,7 +25,8 @@ fn milliseconds(time: Nanos) -> f64 {
 
 pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
     let Findings { history, summary, selection, .. } = findings;
-    let (tables, naming) = (Tables::new(history, selection), Naming::new(history, selection));
+    let tables = Tables::new(history, selection);
+    let naming = Naming::new(history, selection);
     let process = &history.process;
     // These fields are of the covered time, so that over `covered_s` they give a rate. The `estimated_` ones are of all.
     let covered = |amount: f64| whole(amount * summary.coverage());
@@ -81,7 +82,8 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         };
         json!({ "from_s": seconds(gap.start), "to_s": seconds(gap.end), "cause": cause, "events": (gap.cause == GapCause::Lost).then_some(gap.events) })
     });
-    let ([gen0, gen1, gen2], status) = (summary.by_generation(), history.status_at(summary.span.end));
+    let [gen0, gen1, gen2] = summary.by_generation();
+    let status = history.status_at(summary.span.end);
     json!({
         "schema": SCHEMA,
         "process": { "pid": process.pid, "name": process.name, "runtime": process.runtime, "started": process.started },
@@ -164,13 +166,15 @@ fn cpu(Findings { history, summary, .. }: &Findings, top: usize) -> Value {
             "total_ms": row.total.bytes / 1e6,
         })
     });
-    let (samples, time) = (selection.all.samples, selection.all.bytes / 1e6);
+    let samples = selection.all.samples;
+    let time = selection.all.bytes / 1e6;
     json!({ "measures": Metric::CPU_MEANING, "samples": samples, "ms": time, "functions": Vec::from_iter(functions) })
 }
 
 fn collection(history: &History, index: usize) -> Value {
     const TOP_TYPES: usize = 5;
-    let (collection, outcome) = (&history.collections[index], collections::outcome(history, index));
+    let collection = &history.collections[index];
+    let outcome = collections::outcome(history, index);
     let row = |&(ty, bytes): &(TypeId, f64)| json!({ "name": history.types[ty.index()], "bytes": whole(bytes) });
     let top = |types: &[(TypeId, f64)]| Vec::from_iter(types.iter().take(TOP_TYPES).map(row));
     let sizes = |[gen0, gen1, gen2, large, pinned]: [u64; 5]| json!({ "gen0": gen0, "gen1": gen1, "gen2": gen2, "large": large, "pinned": pinned });
@@ -189,7 +193,8 @@ fn collection(history: &History, index: usize) -> Value {
 
 fn suspect(history: &History, suspect: &Suspect) -> Value {
     let frames = history.frames_of(suspect.sites[0].0).into_iter().map(|frame| &history.frames[frame.index()]);
-    let (source, chain) = (suspect.source(history), suspect.retained_by(history));
+    let source = suspect.source(history);
+    let chain = suspect.retained_by(history);
     let link = |link: &Link| json!({ "kind": link.kind.name(), "name": link.name, "repeats": link.repeats });
     json!({
         "type": history.types[suspect.ty.index()],

@@ -28,7 +28,8 @@ pub struct Findings<'a> {
 
 pub fn run(args: &Report) -> Result<()> {
     let history = load(&args.file)?;
-    let (span, metric) = (args.span.resolve(&history)?, args.metric.of(&history)?);
+    let span = args.span.resolve(&history)?;
+    let metric = args.metric.of(&history)?;
     if args.json {
         let findings = Findings::new(&history, span, Metric::Bytes);
         return print(&serde_json::to_string_pretty(&json::report(
@@ -37,7 +38,8 @@ pub fn run(args: &Report) -> Result<()> {
             args.top.unwrap_or(usize::MAX),
         ))?);
     }
-    let (findings, rows) = (Findings::new(&history, span, metric), args.top.unwrap_or(TABLE_ROWS));
+    let findings = Findings::new(&history, span, metric);
+    let rows = args.top.unwrap_or(TABLE_ROWS);
     let implied = if !args.area.is_empty() { Some(By::Area) } else { (metric == Metric::Cpu).then_some(By::Function) };
     let Some(by) = args.by.or(implied) else { return print(&findings.overview(args.top)) };
     let table = match by {
@@ -88,7 +90,9 @@ impl<'a> Findings<'a> {
         std::thread::scope(|scope| {
             // The paths take as long as all the rest.
             let paths = scope.spawn(|| self.paths(rows));
-            let (types, cpu, footing) = (self.types(rows), self.cpu(), [self.footing(), self.notes()].concat());
+            let types = self.types(rows);
+            let cpu = self.cpu();
+            let footing = [self.footing(), self.notes()].concat();
             let paths = paths.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             join([self.heading(), self.leak(), paths, types, cpu, footing])
         })

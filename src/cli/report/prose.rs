@@ -14,7 +14,9 @@ const MUCH_UNUSED: f64 = 0.1;
 
 impl Findings<'_> {
     pub(super) fn heading(&self) -> Vec<String> {
-        let (process, summary, all) = (&self.history.process, &self.summary, &self.selection.all);
+        let process = &self.history.process;
+        let summary = &self.summary;
+        let all = &self.selection.all;
         let mut who = vec![process.name.clone().unwrap_or_else(|| "Unknown program".into())];
         who.extend(process.pid.map(|pid| format!("process {pid}")));
         who.extend(process.runtime.as_ref().map(|runtime| format!(".NET {runtime}")));
@@ -24,9 +26,11 @@ impl Findings<'_> {
         });
         who.extend(self.history.ending.filter(|&ending| ending != Ending::Stopped).map(|ending| ending.name().into()));
         let mut lines = vec![names::printable(&who.join(", "))];
-        let (source, basis) = (self.history.mode.map_or("none", Mode::source), self.history.basis());
+        let source = self.history.mode.map_or("none", Mode::source);
+        let basis = self.history.basis();
         let rate = summary.bytes_per_s.map_or(String::new(), |rate| format!(", {}", format::rate(rate)));
-        let (samples, objects) = (format::counted(all.samples, "sample"), format::counted(all.samples, "object"));
+        let samples = format::counted(all.samples, "sample");
+        let objects = format::counted(all.samples, "object");
         lines.push(match (self.selection.metric, self.history.mode) {
             (Metric::Cpu, _) => format!("Ran managed code for {}, sampled ({samples})", Metric::Cpu.format(all.bytes)),
             (_, Some(Mode::Full)) => format!("Allocated {}{rate}, {basis} ({objects})", format::bytes(all.bytes)),
@@ -45,7 +49,8 @@ impl Findings<'_> {
     }
 
     pub(super) fn leak(&self) -> Vec<String> {
-        let (history, verdict) = (self.history, &self.verdict);
+        let history = self.history;
+        let verdict = &self.verdict;
         let mut lines = vec![format!("Leak verdict: {}: {}", verdict.finding.name(), verdict.reason)];
         if verdict.needs_collections {
             lines.push(match self.summary.span.start {
@@ -59,8 +64,8 @@ impl Findings<'_> {
             let source =
                 suspect.source(history).map_or(String::new(), |source| format!("  {}", names::of_source(source)));
             lines.push(format!("  {}. {}{source}", rank + 1, suspect.title(history)));
-            let (bytes, samples) =
-                (format::bytes(suspect.surviving_bytes), format::counted(suspect.samples as u64, "sample"));
+            let bytes = format::bytes(suspect.surviving_bytes);
+            let samples = format::counted(suspect.samples as u64, "sample");
             let is_estimate = history.mode != Some(Mode::Full) && suspect.samples > 1;
             let error = 100.0 * Margin::of_count(suspect.bytes_per_s, suspect.samples, history.mode).share;
             let error = if is_estimate && !suspect.is_bounded { format!(" ±{error:.0}%") } else { String::new() };
@@ -106,7 +111,8 @@ impl Findings<'_> {
     }
 
     pub(super) fn footing(&self) -> Vec<String> {
-        let (summary, naming) = (&self.summary, Naming::new(self.history, &self.selection));
+        let summary = &self.summary;
+        let naming = Naming::new(self.history, &self.selection);
         let [gen0, gen1, gen2] = summary.by_generation().map(format::count);
         let pauses = || summary.collections.iter().filter_map(|collection| collection.pause);
         let paused = pauses().max().map_or(String::new(), |longest| {

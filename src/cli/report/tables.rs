@@ -38,7 +38,8 @@ impl Findings<'_> {
     }
 
     fn row(&self, counts: &Counts, rest: &str) -> String {
-        let (selection, samples) = (&self.selection, format::count(counts.samples));
+        let selection = &self.selection;
+        let samples = format::count(counts.samples);
         let surviving = unknown_or(selection.surviving(counts), format::bytes);
         self.line(
             [
@@ -169,10 +170,8 @@ impl Findings<'_> {
             |[count, time, each, all, name]: [&str; 5]| format!("{count:>8} {time:>10} {each:>11} {all:>10}  {name}");
         let row = |mark: &groups::MarkRow| {
             let of_ranges = |text: &dyn Fn() -> String| if mark.ranges > 0 { text() } else { "-".into() };
-            let (time, each) = (
-                of_ranges(&|| format::span(mark.time / mark.ranges)),
-                of_ranges(&|| format::bytes(mark.bytes / mark.ranges as f64)),
-            );
+            let time = of_ranges(&|| format::span(mark.time / mark.ranges));
+            let each = of_ranges(&|| format::bytes(mark.bytes / mark.ranges as f64));
             line([
                 &format::count(mark.count),
                 &time,

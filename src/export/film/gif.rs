@@ -30,8 +30,10 @@ pub fn write(film: &mut Film, shots: &[Shot], out: &mut dyn Write) -> Result<()>
     encoder.set_repeat(gif::Repeat::Infinite)?;
     // For each pixel: the colour that it was last sent for, and the index that it shows.
     let mut sent = vec![([0u8; 3], SPARE); usize::from(width) * usize::from(height)];
-    let (mut indices, mut frames_left, mut bytes_left, mut noticeable) =
-        (vec![0; sent.len()], shots.len(), BYTES, NOTICEABLE);
+    let mut indices = vec![0; sent.len()];
+    let mut frames_left = shots.len();
+    let mut bytes_left = BYTES;
+    let mut noticeable = NOTICEABLE;
     let mut previous = Vec::new();
     film.play(shots, |pixels| {
         // The dark shows a small difference more than the light does.

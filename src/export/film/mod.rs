@@ -94,8 +94,10 @@ impl Film<'_> {
 /// Flushes `out` only if all went well.
 pub fn export(gpu: &Gpu, history: History, request: &Request, out: &mut dyn Write, progress: Progress) -> Result<()> {
     let scene = Scene::new(history, request.view, request.aspect.stage(request.format));
-    let (reveal, end) = (scene.director.reveal.as_ref().map(|reveal| reveal.0), scene.history().duration);
-    let (start, screen) = (scene.history().start, Offscreen::new(gpu, scene.stage().pixels)?);
+    let reveal = scene.director.reveal.as_ref().map(|reveal| reveal.0);
+    let end = scene.history().duration;
+    let start = scene.history().start;
+    let screen = Offscreen::new(gpu, scene.stage().pixels)?;
     let mut film = Film { scene, screen, grain: request.format != Format::Gif, progress };
     let shots = |rate| pacing::plan(request.span.clone(), start..end, request.at.or(reveal), rate);
     match request.format {

@@ -16,8 +16,9 @@ const OUTPUT: &str = "-i - -vf scale=out_color_matrix=bt709 -c:v libx264 -crf 17
 
 pub fn write(film: &mut Film, shots: &[Shot], out: &mut dyn Write) -> Result<()> {
     // ffmpeg has to seek in what it writes.
-    let (video, mut log, [width, height]) =
-        (tempfile::NamedTempFile::new()?.into_temp_path(), tempfile::tempfile()?, film.size());
+    let video = tempfile::NamedTempFile::new()?.into_temp_path();
+    let mut log = tempfile::tempfile()?;
+    let [width, height] = film.size();
     let arguments = format!("{INPUT} -video_size {width}x{height} -framerate {FRAME_RATE} {OUTPUT}");
     let mut command = Command::new("ffmpeg");
     // Started from a program with no console, it would otherwise open one.

@@ -34,7 +34,8 @@ pub fn plan(span: Option<Range<Nanos>>, whole: Range<Nanos>, key: Option<Nanos>,
     let key = key.map(seconds).filter(|key| (from..=to).contains(key) && to - from > LENGTH);
     let (slow_from, slow_to) = key.map_or((to, to), |key| ((key - BEFORE).max(from), (key + AFTER).min(to)));
     // The two quick parts share the rest of the clip, at one speed.
-    let (quick, room) = (to - from - (slow_to - slow_from), LENGTH - (slow_to - slow_from));
+    let quick = to - from - (slow_to - slow_from);
+    let room = LENGTH - (slow_to - slow_from);
     let speed = (quick / room).clamp(1.0, fastest);
     let after = (to - slow_to).min((speed * room - (slow_from - from)).max(speed * room / 2.0));
     let before = (slow_from - from).min(speed * room - after);

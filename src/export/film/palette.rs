@@ -56,7 +56,8 @@ impl Palette {
         let from = offset(near);
         let mixture = |far: u8| {
             let step = [0, 1, 2].map(|part| offset(far)[part] - from[part]);
-            let (length, toward) = (dot(step, step).max(1.0), -dot(from, step));
+            let length = dot(step, step).max(1.0);
+            let toward = -dot(from, step);
             let along = (toward / length).clamp(0.0, 0.5);
             (along * (along * length - 2.0 * toward + STRIPE_PENALTY * length), [near, far, (along * 255.0) as u8])
         };

@@ -74,7 +74,8 @@ impl History {
     }
 
     fn keep_lives(&mut self, keep: impl Fn(&Life) -> bool) {
-        let (mut count, dense_from) = (0, self.lives.iter().rposition(|life| !keep(life)).map_or(0, |last| last + 1));
+        let mut count = 0;
+        let dense_from = self.lives.iter().rposition(|life| !keep(life)).map_or(0, |last| last + 1);
         let place = |life| keep(life).then(|| (count, count += 1).0);
         let places: Vec<Option<u32>> = self.lives.iter().map(place).collect();
         let dense_from = dense_from.max(self.forgotten.kept.len());
@@ -114,7 +115,8 @@ mod tests {
     fn what_is_kept_equals_the_whole_historys_end_and_its_survivors() {
         let allocators = Allocator::garbage().into_iter().chain([Allocator::leak()]).collect();
         let events = Simulation { allocators, seconds: 60, ..Simulation::default() }.events();
-        let (whole, mut bounded) = (History::from_iter(events.clone()), History::default());
+        let whole = History::from_iter(events.clone());
+        let mut bounded = History::default();
         for batch in events.chunks(500) {
             bounded.extend(batch.to_vec());
             bounded.keep_within(400_000);

@@ -35,11 +35,15 @@ pub struct Instance {
 struct Adapter(Arc<Driver>);
 
 fn open(kind: D3D_DRIVER_TYPE) -> Result<Driver> {
-    let (mut device, mut context, flags) = (None, None, D3D11_CREATE_DEVICE_BGRA_SUPPORT);
-    let (levels, module) = (Some(&[D3D_FEATURE_LEVEL_11_0][..]), HMODULE::default());
+    let mut device = None;
+    let mut context = None;
+    let flags = D3D11_CREATE_DEVICE_BGRA_SUPPORT;
+    let levels = Some(&[D3D_FEATURE_LEVEL_11_0][..]);
+    let module = HMODULE::default();
     // SAFETY: both pointers are to locals that outlive the call.
     unsafe {
-        let (device, context) = (Some(&raw mut device), Some(&raw mut context));
+        let device = Some(&raw mut device);
+        let context = Some(&raw mut context);
         D3D11CreateDevice(None, kind, module, flags, levels, D3D11_SDK_VERSION, device, None, context)?;
     }
     let (device, context): (ID3D11Device, _) = device.zip(context).context("Direct3D made no device")?;

@@ -88,7 +88,8 @@ impl PipelineLayout {
 
 impl BindGroup {
     pub fn new(driver: &Driver, wanted: &wgpu::BindGroupDescriptor) -> Self {
-        let (layout, mut resources) = (ours(wanted.layout.as_custom::<BindGroupLayout>()), Resources::default());
+        let layout = ours(wanted.layout.as_custom::<BindGroupLayout>());
+        let mut resources = Resources::default();
         let add = |entry: &wgpu::BindGroupEntry| -> Result<()> {
             let place =
                 layout.0.iter().find(|known| known.0 == entry.binding).context("a binding is not in its layout")?.1;
@@ -113,7 +114,8 @@ impl BindGroup {
     }
 
     pub fn bind(&self, context: &ID3D11DeviceContext, group: u32) {
-        let (first, Resources { uniforms, textures, samplers }) = (group * PER_GROUP as u32, &*self.0);
+        let first = group * PER_GROUP as u32;
+        let Resources { uniforms, textures, samplers } = &*self.0;
         // SAFETY: the context takes its own references, and ignores registers that it does not have.
         unsafe {
             context.VSSetConstantBuffers(first, Some(uniforms));

@@ -40,7 +40,8 @@ pub fn create(driver: &Driver, bytes: &[u8], usage: Usage) -> Result<ID3D11Buffe
 
 impl Buffer {
     pub fn new(driver: &Arc<Driver>, wanted: &wgpu::BufferDescriptor) -> Self {
-        let (usage, size) = (wanted.usage, wanted.size as usize);
+        let usage = wanted.usage;
+        let size = wanted.size as usize;
         let mut bytes = vec![0; size.max(1).next_multiple_of(16)];
         let gpu = driver.attempt(|| {
             if (Usage::MAP_READ | Usage::QUERY_RESOLVE | Usage::COPY_SRC | Usage::COPY_DST).contains(usage) {

@@ -102,7 +102,8 @@ impl DeviceInterface for Device {
             self.driver.collect();
             return Ok(wgpu::PollStatus::Poll);
         };
-        let (began, done) = (Instant::now(), Arc::new(AtomicBool::new(false)));
+        let began = Instant::now();
+        let done = Arc::new(AtomicBool::new(false));
         let finished = done.clone();
         queries::after_all_work(
             &self.driver,

@@ -106,7 +106,8 @@ impl Driver {
     /// Collects the results that have come, in order. Gives whether none is left.
     pub fn collect(&self) -> bool {
         loop {
-            let (lost, mut immediate) = (self.is_lost(), self.immediate());
+            let lost = self.is_lost();
+            let mut immediate = self.immediate();
             match immediate.awaited.pop_front() {
                 None => return true,
                 Some(Awaited::Reading(_)) if lost => {}

@@ -78,8 +78,9 @@ impl CommandEncoderInterface for Encoder {
         place: u64,
         size: Option<u64>,
     ) {
-        let ([from, to], start, place) =
-            ([from, to].map(|buffer| ours(buffer.as_custom::<Buffer>()).clone()), start as usize, place as usize);
+        let [from, to] = [from, to].map(|buffer| ours(buffer.as_custom::<Buffer>()).clone());
+        let start = start as usize;
+        let place = place as usize;
         let size = size.map_or(from.size().saturating_sub(start), |size| size as usize);
         self.commands.read(move |_, _| {
             Ok(Box::new(move |_| {
@@ -95,12 +96,14 @@ impl CommandEncoderInterface for Encoder {
         to: wgpu::TexelCopyBufferInfo,
         size: wgpu::Extent3d,
     ) {
-        let (region, buffer) = (Region::new(&from, to.layout, size), ours(to.buffer.as_custom::<Buffer>()).clone());
+        let region = Region::new(&from, to.layout, size);
+        let buffer = ours(to.buffer.as_custom::<Buffer>()).clone();
         self.commands.read(|driver, context| region?.read(driver, context, buffer));
     }
 
     fn resolve_query_set(&self, set: &DispatchQuerySet, first: u32, count: u32, to: &DispatchBuffer, offset: u64) {
-        let (set, buffer) = (ours(set.as_custom::<QuerySet>()).clone(), ours(to.as_custom::<Buffer>()).clone());
+        let set = ours(set.as_custom::<QuerySet>()).clone();
+        let buffer = ours(to.as_custom::<Buffer>()).clone();
         self.commands.read(move |_, context| {
             set.resolve(context, first as usize..(first + count) as usize, buffer, offset as usize)
         });

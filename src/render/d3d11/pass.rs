@@ -35,7 +35,8 @@ impl Pass {
             let writes = wanted.timestamp_writes.as_ref()?;
             Some((ours(writes.query_set.as_custom::<QuerySet>()).clone(), index(writes)?))
         };
-        let (last_stamp, constants) = (stamp(|writes| writes.end_of_pass_write_index), offsets.clone());
+        let last_stamp = stamp(|writes| writes.end_of_pass_write_index);
+        let constants = offsets.clone();
         let mut pass =
             Self { commands, offsets, offsets_now: None, pipeline: None, vertex_buffers: Vec::new(), last_stamp };
         pass.stamp(stamp(|writes| writes.beginning_of_pass_write_index));
@@ -82,7 +83,8 @@ impl Pass {
 
     /// `firsts` are the vertex and the instance that the shader's indices start from.
     fn prepare_draw(&mut self, firsts: [u32; 2]) {
-        let (pipeline, buffers) = (self.pipeline.clone(), self.vertex_buffers.clone());
+        let pipeline = self.pipeline.clone();
+        let buffers = self.vertex_buffers.clone();
         let offsets = (self.offsets_now.replace(firsts) != Some(firsts)).then(|| self.offsets.clone());
         self.commands.push(move |_, context| -> Result<()> {
             for (slot, &stride) in pipeline.context("a draw has no working pipeline")?.strides.iter().enumerate() {

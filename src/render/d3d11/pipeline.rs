@@ -56,8 +56,11 @@ impl States {
             Stage::find(fragment.module, ShaderStage::Fragment, fragment.entry_point, &fragment.compilation_options)?;
         let vertices =
             Stage::find(vertex.module, ShaderStage::Vertex, vertex.entry_point, &vertex.compilation_options)?;
-        let (vertex_code, pixel_code) = (vertices.compile(layout, Some(&pixels))?, pixels.compile(layout, None)?);
-        let (inputs, rasteriser, blend) = (inputs(vertex.buffers)?, rasteriser(primitive)?, blend(target)?);
+        let vertex_code = vertices.compile(layout, Some(&pixels))?;
+        let pixel_code = pixels.compile(layout, None)?;
+        let inputs = inputs(vertex.buffers)?;
+        let rasteriser = rasteriser(primitive)?;
+        let blend = blend(target)?;
         let topology = match primitive.topology {
             wgpu::PrimitiveTopology::TriangleList => D3D_PRIMITIVE_TOPOLOGY_TRIANGLELIST,
             wgpu::PrimitiveTopology::TriangleStrip => D3D_PRIMITIVE_TOPOLOGY_TRIANGLESTRIP,
@@ -133,7 +136,8 @@ fn rasteriser(wanted: &wgpu::PrimitiveState) -> Result<D3D11_RASTERIZER_DESC> {
 
 fn blend(target: &wgpu::ColorTargetState) -> Result<D3D11_BLEND_DESC> {
     let state = target.blend.unwrap_or(wgpu::BlendState::REPLACE);
-    let (colour, alpha) = (formats::blend(state.color)?, formats::blend(state.alpha)?);
+    let colour = formats::blend(state.color)?;
+    let alpha = formats::blend(state.alpha)?;
     let each = D3D11_RENDER_TARGET_BLEND_DESC {
         BlendEnable: target.blend.is_some().into(),
         SrcBlend: colour.0,

@@ -28,7 +28,8 @@ fn answer<T: Default>(context: &ID3D11DeviceContext, query: &ID3D11Query) -> Res
 }
 
 pub fn after_all_work(driver: &Driver, then: Awaited) {
-    let (event, mut immediate) = (driver.attempt(|| create(driver, D3D11_QUERY_EVENT)), driver.immediate());
+    let event = driver.attempt(|| create(driver, D3D11_QUERY_EVENT));
+    let mut immediate = driver.immediate();
     if let Some(event) = event {
         // SAFETY: an event is only ever ended.
         unsafe { immediate.context.End(&event) };
@@ -62,7 +63,8 @@ impl QuerySet {
     }
 
     pub fn write(&self, driver: &Driver, context: &ID3D11DeviceContext, index: u32) -> Result<()> {
-        let (mut written, stamp) = (lock(&self.0), create(driver, D3D11_QUERY_TIMESTAMP)?);
+        let mut written = lock(&self.0);
+        let stamp = create(driver, D3D11_QUERY_TIMESTAMP)?;
         // SAFETY: a clock is begun once, and a timestamp is only ever ended.
         unsafe {
             if written.clock.is_none() {

@@ -82,10 +82,12 @@ impl<'a> Stage<'a> {
         let name = CString::new(written.entry_point_names.pop().context("naga wrote no entry point")??)?;
         let text = text.lines().map(for_model_5_0).collect::<Vec<_>>().join("\n");
         let profile = if self.entry.stage == ShaderStage::Vertex { s!("vs_5_0") } else { s!("ps_5_0") };
-        let (mut code, mut complaints) = (None, None);
+        let mut code = None;
+        let mut complaints = None;
         // SAFETY: the text, the name and both results are locals that outlive the call.
         let compiled = unsafe {
-            let (name, flags) = (PCSTR(name.as_ptr().cast()), D3DCOMPILE_ENABLE_STRICTNESS);
+            let name = PCSTR(name.as_ptr().cast());
+            let flags = D3DCOMPILE_ENABLE_STRICTNESS;
             D3DCompile(
                 text.as_ptr().cast(),
                 text.len(),

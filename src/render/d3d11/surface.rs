@@ -42,8 +42,8 @@ impl SurfaceOutputDetailInterface for Frame {
 
 impl Frame {
     pub fn present(&self, driver: &Driver) -> Result<()> {
-        let ((chain, refreshes), _context) =
-            (self.0.as_ref().context("there is no frame to present")?, driver.immediate());
+        let (chain, refreshes) = self.0.as_ref().context("there is no frame to present")?;
+        let _context = driver.immediate();
         // SAFETY: DXGI uses the immediate context, which is locked.
         Ok(unsafe { chain.Present(*refreshes, DXGI_PRESENT(0)) }.ok()?)
     }
@@ -61,7 +61,8 @@ impl Surface {
         config: &wgpu::SurfaceConfiguration,
     ) -> Result<IDXGISwapChain1> {
         // A flip-model buffer cannot be sRGB, but its view can.
-        let (format, window) = (formats::texture(config.format.remove_srgb_suffix())?, HWND(self.window as _));
+        let format = formats::texture(config.format.remove_srgb_suffix())?;
+        let window = HWND(self.window as _);
         let description = DXGI_SWAP_CHAIN_DESC1 {
             Width: config.width,
             Height: config.height,
@@ -74,7 +75,8 @@ impl Surface {
             AlphaMode: DXGI_ALPHA_MODE_IGNORE,
             ..Default::default()
         };
-        let (device, immediate) = (driver.device.cast::<IDXGIDevice1>()?, driver.immediate());
+        let device = driver.device.cast::<IDXGIDevice1>()?;
+        let immediate = driver.immediate();
         // SAFETY: wgpu keeps the window alive for as long as its surface, and DXGI uses the context, which is locked.
         unsafe {
             // Resizing fails while any view of a buffer lives, and a released one lives on until the next flush.
@@ -120,7 +122,8 @@ impl SurfaceInterface for Surface {
     }
 
     fn configure(&self, device: &DispatchDevice, config: &wgpu::SurfaceConfiguration) {
-        let (driver, mut chain) = (&ours(device.as_custom::<Device>()).driver, lock(&self.chain));
+        let driver = &ours(device.as_custom::<Device>()).driver;
+        let mut chain = lock(&self.chain);
         let raw = driver.attempt(|| self.fit(driver, chain.take().map(|chain| chain.raw), config));
         *chain = raw.map(|raw| Chain { raw, driver: driver.clone(), config: config.clone() });
     }
@@ -129,10 +132,8 @@ impl SurfaceInterface for Surface {
         let current = |Chain { raw, driver, config }: &Chain| {
             // SAFETY: DXGI may use the context, which is locked. In Direct3D 11, buffer 0 is always the one to draw in.
             let buffer = driver.attempt(|| Ok(unsafe { (driver.immediate(), raw.GetBuffer(0)?) }.1))?;
-            let (size, waits) = (
-                [config.width, config.height],
-                matches!(config.present_mode, PresentMode::AutoVsync | PresentMode::Fifo),
-            );
+            let size = [config.width, config.height];
+            let waits = matches!(config.present_mode, PresentMode::AutoVsync | PresentMode::Fifo);
             let texture =
                 Texture { driver: driver.clone(), raw: Some(buffer), size, format: config.format, usage: config.usage };
             Some((DispatchTexture::custom(texture), (raw.clone(), waits.into())))

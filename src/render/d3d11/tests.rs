@@ -45,10 +45,8 @@ fn painted(
         cache: None,
     });
     let texture = gpu.texture([1, 1], format, TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC);
-    let (buffer, mut encoder) = (
-        gpu.buffer(4, BufferUsages::MAP_READ | BufferUsages::COPY_DST),
-        gpu.device.create_command_encoder(&Default::default()),
-    );
+    let buffer = gpu.buffer(4, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+    let mut encoder = gpu.device.create_command_encoder(&Default::default());
     let mut drawing = pass(&mut encoder, &texture.create_view(&Default::default()), false, None);
     drawing.set_pipeline(&pipeline);
     drawing.draw(vertices, instances);

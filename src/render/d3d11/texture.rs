@@ -68,7 +68,8 @@ fn create(driver: &Driver, wanted: &wgpu::TextureDescriptor) -> Result<ID3D11Tex
 
 impl Texture {
     pub fn new(driver: &Arc<Driver>, wanted: &wgpu::TextureDescriptor) -> Self {
-        let (raw, size) = (driver.attempt(|| create(driver, wanted)), [wanted.size.width, wanted.size.height]);
+        let raw = driver.attempt(|| create(driver, wanted));
+        let size = [wanted.size.width, wanted.size.height];
         Self { driver: driver.clone(), raw, size, format: wanted.format, usage: wanted.usage }
     }
 
@@ -77,7 +78,8 @@ impl Texture {
             wanted.dimension.is_none_or(|shape| shape == wgpu::TextureViewDimension::D2),
             "only flat views are supported"
         );
-        let (raw, device) = (self.raw.as_ref().context("the texture could not be made")?, &self.driver.device);
+        let raw = self.raw.as_ref().context("the texture could not be made")?;
+        let device = &self.driver.device;
         let format = formats::texture(wanted.format.unwrap_or(self.format))?;
         let target = D3D11_RENDER_TARGET_VIEW_DESC {
             Format: format,
@@ -92,10 +94,8 @@ impl Texture {
             },
         };
         // SAFETY: the descriptions outlive the calls.
-        let (target, resource) = (
-            || made(|out| unsafe { device.CreateRenderTargetView(raw, Some(&target), out) }),
-            || made(|out| unsafe { device.CreateShaderResourceView(raw, Some(&resource), out) }),
-        );
+        let target = || made(|out| unsafe { device.CreateRenderTargetView(raw, Some(&target), out) });
+        let resource = || made(|out| unsafe { device.CreateShaderResourceView(raw, Some(&resource), out) });
         Ok(View {
             target: self.usage.contains(Usage::RENDER_ATTACHMENT).then(target).transpose()?,
             resource: self.usage.contains(Usage::TEXTURE_BINDING).then(resource).transpose()?,
@@ -127,7 +127,8 @@ impl Region {
         layout: wgpu::TexelCopyBufferLayout,
         size: wgpu::Extent3d,
     ) -> Result<Self> {
-        let (texture, wgpu::Origin3d { x, y, z }) = (ours(place.texture.as_custom::<Texture>()), place.origin);
+        let texture = ours(place.texture.as_custom::<Texture>());
+        let wgpu::Origin3d { x, y, z } = place.origin;
         let part = D3D11_BOX { left: x, right: x + size.width, top: y, bottom: y + size.height, front: 0, back: 1 };
         let row_size = (size.width * texel_size(texture.format)) as usize;
         let pitch = layout.bytes_per_row.map_or(row_size, |pitch| pitch as usize);
@@ -172,9 +173,12 @@ impl Region {
             context.CopySubresourceRegion(&staging, 0, 0, 0, 0, &self.raw, 0, Some(&self.part));
             staging
         };
-        let (bytes, pitch, row_size) = (self.bytes(), self.pitch, self.row_size);
+        let bytes = self.bytes();
+        let pitch = self.pitch;
+        let row_size = self.row_size;
         Ok(Box::new(move |context| {
-            let (mut mapped, flags) = (D3D11_MAPPED_SUBRESOURCE::default(), D3D11_MAP_FLAG_DO_NOT_WAIT.0 as u32);
+            let mut mapped = D3D11_MAPPED_SUBRESOURCE::default();
+            let flags = D3D11_MAP_FLAG_DO_NOT_WAIT.0 as u32;
             // SAFETY: `mapped` is a local.
             match unsafe { context.Map(&staging, 0, D3D11_MAP_READ, flags, Some(&raw mut mapped)) } {
                 Err(error) if error.code() == DXGI_ERROR_WAS_STILL_DRAWING => return Ok(false),

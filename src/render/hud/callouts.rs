@@ -50,7 +50,9 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos, verdict: &Verdict) {
 }
 
 fn summit(scene: &Scene, bar: &Bar) -> Pos2 {
-    let (graph, camera, pose) = (area(scene.stage().graph), scene.cameras()[1], bar.poses[1]);
+    let graph = area(scene.stage().graph);
+    let camera = scene.cameras()[1];
+    let pose = bar.poses[1];
     let up = camera.rise(bar.depth as f32 + 1.0) + pose.ridge[0] * camera.ridge;
     pos2(
         graph.left() + (pose.x + pose.width - pose.top / 2.0) * graph.width(),
@@ -59,7 +61,9 @@ fn summit(scene: &Scene, bar: &Bar) -> Pos2 {
 }
 
 fn caption(painter: &Painter, scene: &Scene, bar: &Bar, suspect: &Suspect) {
-    let (history, graph, summit) = (scene.history(), area(scene.stage().graph), summit(scene, bar));
+    let history = scene.history();
+    let graph = area(scene.stage().graph);
+    let summit = summit(scene, bar);
     let widest = (graph.width() * 0.44).clamp(230.0, 400.0);
     let method = suspect.method.as_ref().map_or("code with no name".into(), |method| names::of_method(&method.name));
     let ty = names::of_type(&history.types[suspect.ty.index()]);
@@ -102,7 +106,8 @@ fn caption(painter: &Painter, scene: &Scene, bar: &Bar, suspect: &Suspect) {
 /// Names the latest collection, so that its colour is not the only sign of its generation, and any gap in the data.
 fn news(painter: &Painter, scene: &Scene, time: Nanos) {
     const SHOWN_FOR: Nanos = 2 * SECOND;
-    let (history, mut pen) = (scene.history(), area(scene.stage().graph).left_top() + vec2(0.0, 10.0));
+    let history = scene.history();
+    let mut pen = area(scene.stage().graph).left_top() + vec2(0.0, 10.0);
     let mut write = |text: String, colour: egui::Color32, since: Nanos| {
         let opacity = (2.0 * seconds(SHOWN_FOR.saturating_sub(since))).min(1.0) as f32;
         pen.x = painter.text(pen, Align2::LEFT_CENTER, text, code(11.5), colour.gamma_multiply(opacity)).right() + 18.0;

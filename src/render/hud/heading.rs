@@ -11,8 +11,11 @@ use crate::event::{Ending, Nanos, SECOND};
 use crate::scene::{Scene, Width};
 
 pub fn paint(painter: &Painter, scene: &Scene, time: Nanos, verdict: &Verdict, notes: &Notes) {
-    let (history, narrow, rect) = (scene.history(), scene.stage().narrow, area(scene.stage().heading));
-    let (middle, figures) = (rect.top() + 16.0, figures(scene, time));
+    let history = scene.history();
+    let narrow = scene.stage().narrow;
+    let rect = area(scene.stage().heading);
+    let middle = rect.top() + 16.0;
+    let figures = figures(scene, time);
     let figures_width = if narrow { 0.0 } else { FIGURE_WIDTH * figures.len() as f32 };
 
     painter.text(pos2(rect.right(), rect.top() + 10.0), Align2::RIGHT_CENTER, clock(time), code(19.0), INK);
@@ -105,7 +108,8 @@ fn figures(scene: &Scene, time: Nanos) -> Vec<(String, String)> {
 }
 
 pub fn clock(time: Nanos) -> String {
-    let (whole, tenths) = (time / SECOND, time % SECOND / (SECOND / 10));
+    let whole = time / SECOND;
+    let tenths = time % SECOND / (SECOND / 10);
     match whole / 3600 {
         0 => format!("{}:{:02}.{tenths}", whole / 60, whole % 60),
         hours => format!("{hours}:{:02}:{:02}", whole / 60 % 60, whole % 60),

@@ -11,7 +11,8 @@ use crate::event::Nanos;
 use crate::scene::{Scene, Width};
 
 pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
-    let (stage, rect) = (scene.stage(), area(scene.stage().legend));
+    let stage = scene.stage();
+    let rect = area(scene.stage().legend);
     let mut pen = pos2(rect.left(), rect.top() + 14.0);
     let write = |pen: &mut Pos2, text: &str, colour: Color32, gap: f32| {
         pen.x = painter.text(*pen, Align2::LEFT_CENTER, text, prose(12.5), colour).right() + gap;
@@ -74,7 +75,8 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
 
 /// Heights go as the square root, so twice the height is four times the bytes.
 fn ruler(painter: &Painter, scene: &Scene) {
-    let (graph, camera) = (area(scene.stage().graph), scene.cameras()[1]);
+    let graph = area(scene.stage().graph);
+    let camera = scene.cameras()[1];
     let height = camera.ridge / scene.stage().scale;
     let foot = pos2(graph.right() + 9.0, graph.top() + 20.0 + height * 0.4);
     painter.line_segment([foot, foot - vec2(0.0, height * 0.4)], (1.0, RULE));

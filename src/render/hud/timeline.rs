@@ -53,10 +53,12 @@ struct Column<'a> {
 }
 
 pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
-    let (history, rect) = (scene.history(), area(scene.stage().timeline));
+    let history = scene.history();
+    let rect = area(scene.stage().timeline);
     let plot = Rect::from_min_max(rect.min + vec2(0.0, 4.0), rect.max - vec2(0.0, 11.0));
     let axis = Axis::new(history, rect.x_range());
-    let (x, columns) = (|time: Nanos| axis.x(time), columns(history, axis));
+    let x = |time: Nanos| axis.x(time);
+    let columns = columns(history, axis);
     let top_rate = columns.iter().filter_map(|column| column.rate).fold(1.0, f64::max);
     let top_heap = columns.iter().map(|column| column.heap.iter().sum()).fold(1.0, f64::max);
     let y = |share: f64| plot.bottom() - (plot.height() - 12.0) * share as f32;
@@ -75,7 +77,8 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
             below += bytes;
         }
         if let Some(gc) = column.collections.iter().take(64).max_by_key(|gc| gc.generation) {
-            let (left, height) = (painter.round_to_pixel_center(x(gc.end)), 3.0 + 3.0 * f32::from(gc.generation));
+            let left = painter.round_to_pixel_center(x(gc.end));
+            let height = 3.0 + 3.0 * f32::from(gc.generation);
             let mark = Rect::from_x_y_ranges(
                 left - 0.5..=left + if gc.is_full() { 1.5 } else { 0.5 },
                 rect.bottom() - height..=rect.bottom(),
@@ -86,7 +89,8 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
     let mut painted_to = rect.left();
     for gap in history.gaps(0) {
         // Many short gaps in one pixel would add up to a solid bar.
-        let (left, right) = (x(gap.start).max(painted_to), x(gap.end).max(x(gap.start) + 1.0).min(rect.right()));
+        let left = x(gap.start).max(painted_to);
+        let right = x(gap.end).max(x(gap.start) + 1.0).min(rect.right());
         if right - left >= 1.0 {
             let colour = if gap.cause == GapCause::Budget { FAINT } else { WARNING };
             mesh.add_colored_rect(Rect::from_x_y_ranges(left..=right, plot.y_range()), colour.gamma_multiply(0.13));
@@ -136,7 +140,8 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
 
 /// The program's own marks, each named where there is room.
 pub fn marks(painter: &Painter, history: &History, axis: Axis, band: Rangef) {
-    let (mut rest, mut named_to) = (history.marks.all(), 0.0);
+    let mut rest = history.marks.all();
+    let mut named_to = 0.0;
     while let Some(mark) = rest.first() {
         let left = axis.x(mark.start);
         let right = axis.x(mark.end.unwrap_or(history.duration)).max(left + 1.5);
@@ -157,7 +162,8 @@ fn columns(history: &History, axis: Axis) -> Vec<Column<'_>> {
     let step = (axis.length / (axis.across.span() as u64 / 6).max(1)).max(16 * MILLISECOND).next_power_of_two();
     let column = |start: Nanos| {
         let (start, end) = (start.max(history.start), (start + step).min(history.duration));
-        let (past, covered) = (history.collections_until(end), history.covered(start..end));
+        let past = history.collections_until(end);
+        let covered = history.covered(start..end);
         let heap = past.iter().rev().take(8).find_map(|collection| collection.heap).unwrap_or_default();
         Column {
             start,

@@ -103,8 +103,11 @@ mod tests {
     /// The cost and the sampled share of a minute, when the cost of each step is learned 120 ms late.
     fn simulate(percent: f64, cost_rate: impl Fn(f64) -> f64) -> (f64, f64) {
         const STEP: f64 = 0.005;
-        let (mut budget, mut late) = (Budget::new(percent), std::collections::VecDeque::from([0.0; 24]));
-        let (mut sampling, mut cost, mut sampled) = (true, 0.0, 0.0);
+        let mut budget = Budget::new(percent);
+        let mut late = std::collections::VecDeque::from([0.0; 24]);
+        let mut sampling = true;
+        let mut cost = 0.0;
+        let mut sampled = 0.0;
         for step in 0..12_000 {
             let now = if sampling { cost_rate(f64::from(step) * STEP) * STEP } else { 0.0 };
             late.push_back(now);

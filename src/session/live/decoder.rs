@@ -184,7 +184,8 @@ impl Decoder {
             }
             Message::Switch(at, switch) => self.merger.switch(self.time(at), switch),
             Message::Inducing(at, begins) => {
-                let (time, spans) = (self.time(at), &mut self.interpreter.collections.inducing);
+                let time = self.time(at);
+                let spans = &mut self.interpreter.collections.inducing;
                 match spans.last_mut() {
                     Some(span) if !begins => span.1 = time,
                     _ => spans.push((time, Nanos::MAX)),
@@ -199,8 +200,8 @@ impl Decoder {
             Message::Readings(at, readings, footprint) => {
                 let assemblies = self.interpreter.assemblies;
                 self.out.push(Event::Footprint(Footprint { time: self.time(at), assemblies, ..footprint }));
-                let (Usage { added_pause, induced_pause, .. }, events) =
-                    (self.costs, self.interpreter.cost.total().measured);
+                let Usage { added_pause, induced_pause, .. } = self.costs;
+                let events = self.interpreter.cost.total().measured;
                 let sampler = if self.samples_cpu { self.interpreter.collections.other_pauses } else { 0 };
                 self.out.push(Event::Usage(Usage {
                     time: self.time(at),
@@ -288,7 +289,8 @@ impl Decoder {
     }
 
     fn signal(&mut self) {
-        let (interpreter, mut signals) = (&mut self.interpreter, self.remote.signals());
+        let interpreter = &mut self.interpreter;
+        let mut signals = self.remote.signals();
         (signals.work, signals.cost_pairs) = (interpreter.cost.total().budgeted, interpreter.cost.pairs);
         signals.added_pause = self.costs.added_pause;
         signals.incomplete_at =

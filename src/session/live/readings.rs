@@ -39,7 +39,8 @@ impl Readings {
     /// With no id, for a target in another container, its readings are unknown.
     pub fn new(target: &Target) -> Self {
         let pid = target.local_pid.unwrap_or(i32::MAX as u32);
-        let (pids, threads) = ([pid, std::process::id()].map(Pid::from_u32), PipeThreads::new(pid));
+        let pids = [pid, std::process::id()].map(Pid::from_u32);
+        let threads = PipeThreads::new(pid);
         let mut readings = Self {
             system: System::new().ok(),
             pids,

@@ -13,8 +13,8 @@ use crate::event::Nanos;
 
 /// The modules of a process of either width, in order of address.
 pub fn mappings(pid: u32) -> io::Result<Vec<Mapping>> {
-    let (mut all, mut module) =
-        (Vec::new(), MODULEENTRY32W { dwSize: size_of::<MODULEENTRY32W>() as u32, ..Default::default() });
+    let mut all = Vec::new();
+    let mut module = MODULEENTRY32W { dwSize: size_of::<MODULEENTRY32W>() as u32, ..Default::default() };
     // SAFETY: the snapshot is new and is closed once, and `module` states its own size.
     unsafe {
         let take = || CreateToolhelp32Snapshot(TH32CS_SNAPMODULE | TH32CS_SNAPMODULE32, pid);
@@ -22,9 +22,11 @@ pub fn mappings(pid: u32) -> io::Result<Vec<Mapping>> {
         let is_busy = |error: &windows::core::Error| error.code() == ERROR_BAD_LENGTH.into();
         let snapshot =
             (0..20).map(|_| take()).find(|taken| !taken.as_ref().is_err_and(is_busy)).unwrap_or_else(take)?;
-        let (_owner, mut found) = (OwnedHandle::from_raw_handle(snapshot.0), Module32FirstW(snapshot, &mut module));
+        let _owner = OwnedHandle::from_raw_handle(snapshot.0);
+        let mut found = Module32FirstW(snapshot, &mut module);
         while found.is_ok() {
-            let (start, path) = (module.modBaseAddr as u64, module.szExePath.split(|&unit| unit == 0).next());
+            let start = module.modBaseAddr as u64;
+            let path = module.szExePath.split(|&unit| unit == 0).next();
             let path = String::from_utf16_lossy(path.unwrap_or_default()).into();
             all.push(Mapping { start, end: start + u64::from(module.modBaseSize), path });
             found = Module32NextW(snapshot, &mut module);

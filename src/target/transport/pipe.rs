@@ -51,7 +51,8 @@ pub fn exists(path: &Path) -> bool {
 }
 
 pub fn connect(path: &Path, patience: Duration) -> io::Result<Box<dyn Connection>> {
-    let (began, mut options) = (Instant::now(), File::options());
+    let began = Instant::now();
+    let mut options = File::options();
     // Whatever is behind the pipe may learn who Cinder is, but not act as Cinder.
     options.read(true).write(true).custom_flags(FILE_FLAG_OVERLAPPED.0).security_qos_flags(SECURITY_IDENTIFICATION.0);
     loop {
@@ -75,9 +76,11 @@ impl Pipe {
 
     /// Starts one operation and sees it to its end. Gives the bytes that it moved, which are none once the pipe is closed.
     fn complete(&self, start: impl FnOnce(HANDLE, *mut OVERLAPPED) -> windows::core::Result<()>) -> io::Result<usize> {
-        let (pipe, mut moved) = (raw(&self.handle), 0);
+        let pipe = raw(&self.handle);
+        let mut moved = 0;
         let mut overlapped = OVERLAPPED { hEvent: raw(&self.done), ..Default::default() };
-        let (limit, mut timed_out) = (self.patience.map_or(INFINITE, |limit| limit.as_millis() as u32), false);
+        let limit = self.patience.map_or(INFINITE, |limit| limit.as_millis() as u32);
+        let mut timed_out = false;
         let outcome = match start(pipe, &raw mut overlapped) {
             Err(error) if error.code() != ERROR_IO_PENDING.into() => Err(error),
             // SAFETY: this waits until the system has let go of `overlapped` and of the caller's buffer, even if cancelled.
@@ -162,8 +165,8 @@ impl Listener {
 
     fn instance(name: &HSTRING, flags: FILE_FLAGS_AND_ATTRIBUTES) -> io::Result<Pipe> {
         const BUFFER: u32 = 1 << 20;
-        let (access, mode) =
-            (PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | flags, PIPE_TYPE_BYTE | PIPE_REJECT_REMOTE_CLIENTS);
+        let access = PIPE_ACCESS_DUPLEX | FILE_FLAG_OVERLAPPED | flags;
+        let mode = PIPE_TYPE_BYTE | PIPE_REJECT_REMOTE_CLIENTS;
         // SAFETY: the name outlives the call.
         let handle = unsafe { CreateNamedPipeW(name, access, mode, PIPE_UNLIMITED_INSTANCES, 4096, BUFFER, 0, None) };
         if handle.is_invalid() {

@@ -18,7 +18,8 @@ pub struct Display {
 impl Display {
     pub fn start() -> Option<Self> {
         needs("Xvfb and xdotool", on_path("Xvfb").and(on_path("xdotool")))?;
-        let (folder, screen) = (tempfile::tempdir().unwrap(), format!("{WIDTH}x{HEIGHT}x24"));
+        let folder = tempfile::tempdir().unwrap();
+        let screen = format!("{WIDTH}x{HEIGHT}x24");
         let arguments = ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", &screen, "-fbdir"];
         let mut server = Process::start(Command::new("Xvfb").args(arguments).arg(folder.path()).stderr(Stdio::null()));
         Some(Self { name: format!(":{}", server.line()), server, folder })
@@ -49,7 +50,8 @@ impl Display {
     /// The red, green and blue of some rows of the screen.
     pub fn rows(&self, rows: std::ops::Range<usize>) -> Vec<[u8; 3]> {
         let mut file = std::fs::File::open(self.folder.path().join("Xvfb_screen0")).unwrap();
-        let (mut bytes, below) = (vec![0; 4 * WIDTH * rows.len()], 4 * WIDTH * (HEIGHT - rows.start));
+        let mut bytes = vec![0; 4 * WIDTH * rows.len()];
+        let below = 4 * WIDTH * (HEIGHT - rows.start);
         file.seek(SeekFrom::End(-(below as i64))).and_then(|_| file.read_exact(&mut bytes)).unwrap();
         bytes.as_chunks().0.iter().map(|&[blue, green, red, _]| [red, green, blue]).collect()
     }

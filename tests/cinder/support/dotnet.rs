@@ -54,9 +54,8 @@ pub fn samples() -> &'static Path {
         let sdk = &runtimes()[0];
         for program in ["Workloads", "Shop"] {
             // Test processes that run side by side must not replace a file that another's target has open.
-            let (out, modified) = (folder.join(format!("{program}.dll")), |path: &Path| {
-                fs::metadata(path).and_then(|file| file.modified()).ok()
-            });
+            let out = folder.join(format!("{program}.dll"));
+            let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
             let config = fs::read_to_string(out.with_extension("runtimeconfig.json")).unwrap_or_default();
             if sources(program).iter().any(|source| modified(source) > modified(&out))
                 || !config.contains(&format!("\"{}.0.0\"", sdk.major))

@@ -165,7 +165,8 @@ impl Process {
 
     /// Its CPU time in seconds and its resident memory in bytes.
     pub fn usage(&self) -> (f64, u64) {
-        let (mut system, pid) = (sysinfo::System::new().unwrap(), sysinfo::Pid::from_u32(self.pid()));
+        let mut system = sysinfo::System::new().unwrap();
+        let pid = sysinfo::Pid::from_u32(self.pid());
         system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
         system.process(pid).map(|process| (process.accumulated_cpu_time() as f64 / 1e3, process.memory())).unwrap()
     }
