@@ -17,13 +17,14 @@ fn session(length: Nanos, mut take: impl FnMut(Vec<Event>)) {
     let mut events = Vec::new();
     decoder.push(include_bytes!("../recordings/leak.cndr"), &mut events).expect("the gallery");
     let history = History::from_iter(events.clone());
-    let count = history.lives.len() as u64;
+    let count = history.samples.lives.len() as u64;
     let mut rng = fastrand::Rng::with_seed(1);
     let round_length = count * MILLISECOND;
     let mut batch = Vec::new();
     for round in 0..length.div_ceil(round_length) {
-        let time =
-            |time: Nanos| round * round_length + (time as f64 * round_length as f64 / history.duration as f64) as Nanos;
+        let time = |time: Nanos| {
+            round * round_length + (time as f64 * round_length as f64 / history.timeline.duration as f64) as Nanos
+        };
         let ids = |ids: &[SampleId]| Vec::from_iter(ids.iter().map(|id| SampleId(id.0 + round * count)));
         let mut alive = std::collections::BTreeSet::new();
         for event in &events {
@@ -61,7 +62,7 @@ fn session(length: Nanos, mut take: impl FnMut(Vec<Event>)) {
             });
         }
         batch.push(Event::Fates(Fates {
-            time: time(history.duration),
+            time: time(history.timeline.duration),
             died: ids(&Vec::from_iter(alive)),
             ..Fates::default()
         }));
@@ -96,7 +97,7 @@ fn an_hour(folder: &Path) {
     );
     let mut scene = open();
     let mut rng = fastrand::Rng::with_seed(2);
-    against("an hour: bytes a sample", size(&long) / scene.history().lives.len() as f64, 24.0);
+    against("an hour: bytes a sample", size(&long) / scene.history().samples.lives.len() as f64, 24.0);
     let seeks = (0..200).map(|_| timed(|| scene.seek(Tick::showing(rng.u64(..HOUR)))).1);
     against("an hour: the slowest of 200 seeks, ms", 1e3 * seeks.fold(0.0, f64::max), 50.0);
 
@@ -126,7 +127,7 @@ fn a_day(folder: &Path) {
         write(&events);
         model.extend(events);
         model.keep_within(128 << 20);
-        let now = model.history.duration;
+        let now = model.history.timeline.duration;
         if (now / SECOND).is_multiple_of(30) && path.exists() {
             model.seek(Tick::showing(now));
             let peak = &mut peaks[(now / (6 * HOUR)).min(3) as usize];

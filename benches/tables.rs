@@ -90,7 +90,7 @@ impl Window {
 
 fn main() {
     let history = history();
-    let at = Some(history.duration);
+    let at = Some(history.timeline.duration);
     let player = Player::new(Opened { at, ..Opened::new(history, "tables".into()) }, View::default());
     let mut window = Window { context: Context::default(), analyst: Analyst::default(), player, words: Vec::new() };
     apply_theme(&window.context);

@@ -65,8 +65,8 @@ impl UnusedBuffers {
         if history.mode != Some(Mode::Tick) {
             return Self::default();
         }
-        let mut threads = vec![(0u32, 0.0); history.threads.len()];
-        for life in history.born_in(span.start..span.end + 1) {
+        let mut threads = vec![(0u32, 0.0); history.definitions.threads.len()];
+        for life in history.samples.born_in(span.start..span.end + 1) {
             let (ticks, bytes) = &mut threads[life.thread as usize];
             *ticks += 1;
             *bytes += life.weight;
@@ -89,12 +89,13 @@ impl UnusedBuffers {
 
 /// The bytes by both accounts, over the stretches of the span for which both are whole.
 fn ticked_and_counted(history: &History, span: &Range<Nanos>) -> (f64, f64) {
-    let later = &history.counted[history.counted.partition_point(|counted| counted.start < span.start)..];
+    let later =
+        &history.timeline.counted[history.timeline.counted.partition_point(|counted| counted.start < span.start)..];
     let mut ticked = 0.0;
     let mut counted = 0.0;
     for count in later.iter().take_while(|count| count.end <= span.end).filter(|count| !count.is_lower_bound) {
-        if history.covered(count.start..count.end) == count.end - count.start {
-            ticked += history.allocated(count.start..count.end);
+        if history.timeline.covered(count.start..count.end) == count.end - count.start {
+            ticked += history.samples.allocated(count.start..count.end);
             counted += count.bytes as f64;
         }
     }

@@ -22,13 +22,15 @@ fn largest_first<K>(sums: impl IntoIterator<Item = (K, Counts)>) -> Vec<(K, Coun
 }
 
 pub fn surroundings(history: &History, selection: &Selection, name: &str) -> Surroundings {
-    let methods: Vec<_> = history.frames.iter().map(|frame| frame.symbol.method()).collect();
+    let methods: Vec<_> = history.definitions.frames.iter().map(|frame| frame.symbol.method()).collect();
     let is_it: Vec<_> = methods.iter().map(|method| method.is_some_and(|method| &*method.name == name)).collect();
     let mut sides = [BTreeMap::new(), BTreeMap::new()];
     let mut types = BTreeMap::<TypeId, Counts>::new();
-    for (site, counts) in selection.used().filter(|&(site, _)| history.inward(site).any(|frame| is_it[frame.index()])) {
-        let frames = history.frames_of(site);
-        types.entry(history.sites[site.index()].ty).or_default().add(counts);
+    for (site, counts) in
+        selection.used().filter(|&(site, _)| history.definitions.inward(site).any(|frame| is_it[frame.index()]))
+    {
+        let frames = history.definitions.frames_of(site);
+        types.entry(history.definitions.sites[site.index()].ty).or_default().add(counts);
         for place in (0..frames.len()).filter(|&place| is_it[frames[place].index()]) {
             let named = |frame: &crate::event::FrameId| methods[frame.index()];
             let neighbours = [frames[..place].iter().rev().find_map(named), frames[place + 1..].iter().find_map(named)];
@@ -50,10 +52,10 @@ pub fn lines(history: &History, selection: &Selection, file: &str) -> BTreeMap<u
     let line_of = |frame: &crate::event::Frame| {
         frame.symbol.source().filter(|source| &*source.file == file).map(|source| source.line)
     };
-    let lines = Vec::from_iter(history.frames.iter().map(line_of));
+    let lines = Vec::from_iter(history.definitions.frames.iter().map(line_of));
     let mut sums = BTreeMap::new();
     for (site, counts) in selection.used() {
-        for line in history.inward(site).filter_map(|frame| lines[frame.index()]) {
+        for line in history.definitions.inward(site).filter_map(|frame| lines[frame.index()]) {
             let (sum, counted_for) = sums.entry(line).or_insert((Counts::default(), None));
             if counted_for.replace(site) != Some(site) {
                 sum.add(counts);

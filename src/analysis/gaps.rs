@@ -48,12 +48,13 @@ struct Unseen {
 }
 
 fn counts_in<'a>(history: &'a History, span: &Range<Nanos>) -> &'a [Counted] {
-    let later = &history.counted[history.counted.partition_point(|counted| counted.end <= span.start)..];
+    let later =
+        &history.timeline.counted[history.timeline.counted.partition_point(|counted| counted.end <= span.start)..];
     &later[..later.partition_point(|counted| counted.start < span.end)]
 }
 
 fn unsampled_time(history: &History, span: Range<Nanos>) -> Nanos {
-    span.end.saturating_sub(span.start.max(history.start)) - history.covered(span)
+    span.end.saturating_sub(span.start.max(history.timeline.start)) - history.timeline.covered(span)
 }
 
 fn unseen(history: &History, span: &Range<Nanos>) -> Vec<Unseen> {
@@ -62,7 +63,7 @@ fn unseen(history: &History, span: &Range<Nanos>) -> Vec<Unseen> {
         let end = counted.end.min(span.end);
         let length = unsampled_time(history, counted.start.max(span.start)..end);
         if length > 0 {
-            let missing = counted.bytes as f64 - history.allocated(counted.start..counted.end);
+            let missing = counted.bytes as f64 - history.samples.allocated(counted.start..counted.end);
             let share = length as f64 / unsampled_time(history, counted.start..counted.end).max(length) as f64;
             all.push(Unseen { end, length, bytes: missing * share, is_lower_bound: counted.is_lower_bound });
         }
@@ -72,8 +73,8 @@ fn unseen(history: &History, span: &Range<Nanos>) -> Vec<Unseen> {
 
 /// Unknown for a span in which nothing was sampled or counted.
 pub fn total(history: &History, span: &Range<Nanos>) -> Option<Total> {
-    let sampled = history.allocated(span.start..span.end + 1);
-    let covered = history.covered(span.clone());
+    let sampled = history.samples.allocated(span.start..span.end + 1);
+    let covered = history.timeline.covered(span.clone());
     let unsampled = unsampled_time(history, span.clone());
     if unsampled == 0 {
         let whole = Total { bytes: sampled, sampled, guessed: 0.0, at_most_more: Some(0.0), is_counted: false };
@@ -107,7 +108,7 @@ pub fn total(history: &History, span: &Range<Nanos>) -> Option<Total> {
         // Before the first count and after the last, much more than a usual count's bytes would have caused a collection.
         let most = (peak_rate * uncounted).min(4.0 * largest as f64);
         at_most_more += (most - guess).max(0.0);
-        if history.losses.is_empty() && history.is_complete() {
+        if history.timeline.losses.is_empty() && history.timeline.is_complete() {
             guess = guess.min(most);
         }
     }
@@ -188,9 +189,9 @@ fn slices(history: &History, span: &Range<Nanos>) -> Vec<Slice> {
     let mut bytes = 0.0;
     let mut samples = 0;
     let mut close = |start: Nanos, end: Nanos, bytes: f64| {
-        slices.push(Slice { end, bytes, class: class_of(bytes, history.covered(start..end)), factor: 1.0 });
+        slices.push(Slice { end, bytes, class: class_of(bytes, history.timeline.covered(start..end)), factor: 1.0 });
     };
-    for life in history.born_in(span.start..span.end + 1).filter(|life| !life.inherited) {
+    for life in history.samples.born_in(span.start..span.end + 1).filter(|life| !life.inherited) {
         let is_full = samples >= SLICE_SAMPLES && end - start >= SLICE_LENGTH;
         // A window that is shorter than a slice is one by itself.
         let follows_gap = samples > 0 && life.born - end > SLICE_LENGTH && unsampled_time(history, end..life.born) > 0;

@@ -21,16 +21,16 @@ pub struct Group {
 
 /// The innermost frame of the user's own, or else the innermost with a name.
 pub fn blamed(history: &History, site: SiteId) -> Option<FrameId> {
-    let mut inward = history.inward(site);
-    let frame = |id: &FrameId| &history.frames[id.index()];
+    let mut inward = history.definitions.inward(site);
+    let frame = |id: &FrameId| &history.definitions.frames[id.index()];
     inward.clone().find(|id| is_users(frame(id))).or_else(|| inward.find(|id| frame(id).symbol.method().is_some()))
 }
 
 /// Whether code with no name lies between a site's allocation and the frame that it is blamed on.
 pub fn is_blamed_through_unnamed(history: &History, site: SiteId) -> bool {
     let blamed = blamed(history, site);
-    let mut inside = history.inward(site).take_while(|&frame| Some(frame) != blamed);
-    blamed.is_some() && inside.any(|frame| history.frames[frame.index()].symbol.method().is_none())
+    let mut inside = history.definitions.inward(site).take_while(|&frame| Some(frame) != blamed);
+    blamed.is_some() && inside.any(|frame| history.definitions.frames[frame.index()].symbol.method().is_none())
 }
 
 fn largest_first(groups: impl IntoIterator<Item = Group>) -> Vec<Group> {
@@ -51,10 +51,10 @@ pub fn modules<'a>(history: &'a History, selection: &Selection) -> Vec<Group> {
             .method()
             .map(|_| *indexes.entry(frame.symbol.module().map_or(UNKNOWN_MODULE, |module| module)).or_insert(next))
     };
-    let of_frame: Vec<_> = history.frames.iter().map(index).collect();
+    let of_frame: Vec<_> = history.definitions.frames.iter().map(index).collect();
     let mut sums = vec![([Counts::default(); 2], None); indexes.len()];
     for (site, counts) in selection.used() {
-        let mut inward = history.inward(site).filter_map(|frame| of_frame[frame.index()]).peekable();
+        let mut inward = history.definitions.inward(site).filter_map(|frame| of_frame[frame.index()]).peekable();
         let innermost = inward.peek().copied().unwrap_or(0);
         sums[innermost as usize].0[0].add(counts);
         for module in [innermost].into_iter().chain(inward) {
@@ -98,18 +98,21 @@ pub fn areas(history: &History, selection: &Selection, rules: &[AreaRule]) -> Ve
             .map(|_| name.to_lowercase())
             .and_then(|name| rules.iter().find(|rule| name.starts_with(&rule.prefix)))
     };
-    let of_type: Vec<_> = history.types.iter().map(|name| rule(name)).collect();
-    let of_frame: Vec<_> = history.frames.iter().map(|frame| rule(&frame.symbol.method()?.name)).collect();
+    let of_type: Vec<_> = history.definitions.types.iter().map(|name| rule(name)).collect();
+    let of_frame: Vec<_> = history.definitions.frames.iter().map(|frame| rule(&frame.symbol.method()?.name)).collect();
     let mut sums = FxHashMap::<&str, Counts>::default();
     for (site, counts) in selection.used() {
-        let ty = history.sites[site.index()].ty.index();
+        let ty = history.definitions.sites[site.index()].ty.index();
         let area = if rules.is_empty() {
-            let method = blamed(history, site).and_then(|frame| history.frames[frame.index()].symbol.method());
-            let namespace =
-                names::namespace(method.map_or(&history.types[ty], |method| &method.name), method.is_some());
+            let method =
+                blamed(history, site).and_then(|frame| history.definitions.frames[frame.index()].symbol.method());
+            let namespace = names::namespace(
+                method.map_or(&history.definitions.types[ty], |method| &method.name),
+                method.is_some(),
+            );
             if namespace.is_empty() { "(no namespace)" } else { namespace }
         } else {
-            let by_frame = || history.inward(site).find_map(|frame| of_frame[frame.index()]);
+            let by_frame = || history.definitions.inward(site).find_map(|frame| of_frame[frame.index()]);
             of_type[ty].or_else(by_frame).map_or("(other)", |rule| &rule.name)
         };
         sums.entry(area).or_default().add(counts);
@@ -148,11 +151,11 @@ struct NamedFrame {
 }
 
 fn path_key(history: &History, named: &[Option<NamedFrame>], site: SiteId, only_users: bool) -> PathKey {
-    let ty = history.sites[site.index()].ty;
+    let ty = history.definitions.sites[site.index()].ty;
     let mut key = PathKey { ty, frames: [None; 3], through_unnamed: false, is_resumed: false };
     let mut depth = 0;
     let mut ends_at_a_method = false;
-    for frame in history.inward(site).map(|frame| named[frame.index()]) {
+    for frame in history.definitions.inward(site).map(|frame| named[frame.index()]) {
         ends_at_a_method = false;
         match frame {
             None => key.through_unnamed |= depth == 0,
@@ -165,7 +168,7 @@ fn path_key(history: &History, named: &[Option<NamedFrame>], site: SiteId, only_
             }
         }
     }
-    PathKey { is_resumed: ends_at_a_method && history.origin(site) == Origin::Resumed, ..key }
+    PathKey { is_resumed: ends_at_a_method && history.definitions.origin(site) == Origin::Resumed, ..key }
 }
 
 /// The `sorted` largest come first, in order, and the rest in none.
@@ -174,10 +177,10 @@ pub fn top_paths<'a>(
     selection: &Selection,
     sorted: usize,
 ) -> impl ExactSizeIterator<Item = TopPath<'a>> + use<'a> {
-    let symbol = move |frame: FrameId| &history.frames[frame.index()].symbol;
+    let symbol = move |frame: FrameId| &history.definitions.frames[frame.index()].symbol;
     let mut methods = FxHashMap::default();
     let mut lines = FxHashMap::default();
-    let named = Vec::from_iter(history.frames.iter().zip((0..).map(FrameId)).map(|(frame, id)| {
+    let named = Vec::from_iter(history.definitions.frames.iter().zip((0..).map(FrameId)).map(|(frame, id)| {
         let method = *methods.entry(&*frame.symbol.method()?.name).or_insert(id);
         let line = frame.symbol.source().map(|source| (&*source.file, source.line));
         Some(NamedFrame { is_users: is_users(frame), method, line: *lines.entry((method, line)).or_insert(id) })
@@ -221,14 +224,14 @@ pub struct MarkRow<'a> {
 
 pub fn marks<'a>(history: &'a History, span: &Range<Nanos>) -> Vec<MarkRow<'a>> {
     let mut rows = std::collections::BTreeMap::<&str, MarkRow>::new();
-    for mark in history.marks.all().iter().filter(|mark| (span.start..=span.end).contains(&mark.start)) {
+    for mark in history.timeline.marks.all().iter().filter(|mark| (span.start..=span.end).contains(&mark.start)) {
         let row =
             rows.entry(&mark.name).or_insert(MarkRow { name: &mark.name, count: 0, ranges: 0, time: 0, bytes: 0.0 });
         row.count += 1;
         if let Some(end) = mark.end.filter(|&end| end > mark.start) {
             row.ranges += 1;
             row.time = row.time.saturating_add(end - mark.start);
-            row.bytes += history.allocated(mark.start..end + 1);
+            row.bytes += history.samples.allocated(mark.start..end + 1);
         }
     }
     let mut rows: Vec<_> = rows.into_values().collect();

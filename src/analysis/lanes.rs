@@ -21,7 +21,7 @@ pub fn columns(history: &History, span: Range<Nanos>, count: usize) -> Vec<Colum
     let mut columns = vec![Column::default(); count];
     let step = (span.end - span.start) / count as u64 + 1;
     let index = |time: Nanos| (time.saturating_sub(span.start) / step) as usize;
-    for life in &history.lives {
+    for life in &history.samples.lives {
         let objects = life.objects().unwrap_or(f64::NAN);
         if let Some(column) = columns.get_mut(index(life.born)) {
             column.born += if life.inherited { 0.0 } else { life.weight };
@@ -35,8 +35,10 @@ pub fn columns(history: &History, span: Range<Nanos>, count: usize) -> Vec<Colum
     let mut sums = (0.0, 0.0);
     for (column, index) in columns.iter_mut().zip(1..) {
         sums = (sums.0 + column.objects, sums.1 + column.bytes);
-        let followed =
-            history.status_at(span.start + index * step).is_some_and(|status| status.survivors == Survivors::On);
+        let followed = history
+            .timeline
+            .status_at(span.start + index * step)
+            .is_some_and(|status| status.survivors == Survivors::On);
         *column = Column { objects: sums.0, bytes: sums.1.max(0.0), followed, ..*column };
     }
     columns

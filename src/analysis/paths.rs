@@ -86,19 +86,19 @@ impl Paths {
         };
         let [no_stack, cut, framework, resumed, resumed_framework] =
             [NO_STACK, CUT, FRAMEWORK, RESUMED, RESUMED_FRAMEWORK].map(|words| intern(Role::Other, words));
-        let types: Vec<_> = history.types.iter().map(|name| intern(Role::Type, name)).collect();
+        let types: Vec<_> = history.definitions.types.iter().map(|name| intern(Role::Type, name)).collect();
         // Each frame's name, and its name at the head of a run if it can fold.
         let name = |frame: &Frame| match &frame.symbol.method() {
             Some(method) if is_users(frame) => (intern(Role::Users, &method.name), None),
             Some(method) => (intern(Role::Framework, &method.name), fold.then(|| intern(Role::Folded, &method.name))),
             None => (intern(Role::Other, &names::of_frame(frame)), fold.then_some(framework)),
         };
-        let frames: Vec<_> = history.frames.iter().map(name).collect();
-        for (site, id) in history.sites.iter().zip((0..).map(SiteId)) {
-            let stack = history.frames_of(id);
+        let frames: Vec<_> = history.definitions.frames.iter().map(name).collect();
+        for (site, id) in history.definitions.sites.iter().zip((0..).map(SiteId)) {
+            let stack = history.definitions.frames_of(id);
             let folds = |frame: FrameId| frames[frame.index()].1.is_some();
             let mut runs = folded_runs(&stack, folds).enumerate();
-            match history.origin(id) {
+            match history.definitions.origin(id) {
                 Origin::Thread => {}
                 Origin::Resumed if begins_folded(&stack, folds) => {
                     runs.next();

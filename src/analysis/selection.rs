@@ -127,7 +127,7 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(history: &History, filter: &Filter) -> Self {
-        let mut sites = vec![Counts::default(); history.sites.len()];
+        let mut sites = vec![Counts::default(); history.definitions.sites.len()];
         let end = filter.span.end;
         let (factors, unused) = match filter.metric {
             Metric::Bytes => (Factors::of(history, &filter.span), UnusedBuffers::of(history, &filter.span)),
@@ -137,7 +137,7 @@ impl Selection {
         let count = |life: &crate::model::Life| {
             let passes = filter.heap.is_none_or(|heap| heap == life.heap)
                 && filter.thread.is_none_or(|thread| thread == life.thread)
-                && filter.ty.is_none_or(|ty| ty == history.sites[life.site.index()].ty);
+                && filter.ty.is_none_or(|ty| ty == history.definitions.sites[life.site.index()].ty);
             if !passes {
                 return;
             }
@@ -166,10 +166,10 @@ impl Selection {
             }
         };
         // From its very start, a trimmed history also has the survivors of what was left out.
-        let from = if filter.span.start <= history.start { 0 } else { filter.span.start };
+        let from = if filter.span.start <= history.timeline.start { 0 } else { filter.span.start };
         match filter.metric {
-            Metric::Bytes => history.born_in(from..end + 1).for_each(count),
-            Metric::Cpu => history.cpu_in(from..end + 1).iter().for_each(count),
+            Metric::Bytes => history.samples.born_in(from..end + 1).for_each(count),
+            Metric::Cpu => history.samples.cpu_in(from..end + 1).iter().for_each(count),
         }
         let mut all = Counts::default();
         sites.iter().for_each(|counts| all.add(counts));

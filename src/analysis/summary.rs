@@ -24,23 +24,30 @@ pub struct Summary<'a> {
 
 impl<'a> Summary<'a> {
     pub fn new(history: &'a History, span: Range<Nanos>) -> Self {
-        let collections = history.collections_until(span.end);
+        let collections = history.timeline.collections_until(span.end);
         let earlier = collections.partition_point(|collection| collection.end < span.start);
-        let last_gap = if span.end >= history.duration { Nanos::MAX } else { span.end };
-        let lost =
-            history.gaps(span.start).take_while(|gap| gap.start <= last_gap).filter(|gap| gap.cause == GapCause::Lost);
-        let before = history.usage_until(span.start).last().or(history.usage.first().filter(|_| history.start > 0));
-        let covered = history.covered(span.clone());
+        let last_gap = if span.end >= history.timeline.duration { Nanos::MAX } else { span.end };
+        let lost = history
+            .timeline
+            .gaps(span.start)
+            .take_while(|gap| gap.start <= last_gap)
+            .filter(|gap| gap.cause == GapCause::Lost);
+        let before = history.timeline.usage_until(span.start).last().or(history
+            .timeline
+            .usage
+            .first()
+            .filter(|_| history.timeline.start > 0));
+        let covered = history.timeline.covered(span.clone());
         let before = before.copied().unwrap_or_default();
         let total = gaps::total(history, &span);
-        let length = span.end.saturating_sub(span.start.max(history.start));
+        let length = span.end.saturating_sub(span.start.max(history.timeline.start));
         Self {
             covered,
             total,
             events_lost: lost.map(|gap| gap.events).sum(),
             collections: &collections[earlier..],
             earlier,
-            usage: history.usage_until(span.end).last().map(|&last| (before, last)),
+            usage: history.timeline.usage_until(span.end).last().map(|&last| (before, last)),
             bytes_per_s: total.map(|total| total.bytes / seconds(length)),
             span,
         }

@@ -24,7 +24,7 @@ impl Shape {
             }
             Some("string" | "object") => Some(Self::Reference),
             Some(_) => Some(Self::Boxed),
-            None if history.value_types.contains(name) => Some(Self::Boxed),
+            None if history.definitions.value_types.contains(name) => Some(Self::Boxed),
             None => (history.mode == Some(Mode::Full)).then_some(Self::Reference),
         }
     }
@@ -89,11 +89,12 @@ pub struct Naming {
 
 impl Naming {
     pub fn new(history: &History, selection: &Selection) -> Self {
-        let unnamed = Vec::from_iter(history.frames.iter().map(|frame| frame.symbol.method().is_none()));
+        let unnamed = Vec::from_iter(history.definitions.frames.iter().map(|frame| frame.symbol.method().is_none()));
         let mut naming = Self::default();
-        let stacks = history.stacks.count_frames(|frame| unnamed[frame.index()]);
+        let stacks = history.definitions.stacks.count_frames(|frame| unnamed[frame.index()]);
         for (site, counts) in selection.used() {
-            let [all, unresolved] = history.sites[site.index()].stack.map_or([0; 2], |stack| stacks[stack.index()]);
+            let [all, unresolved] =
+                history.definitions.sites[site.index()].stack.map_or([0; 2], |stack| stacks[stack.index()]);
             naming.without_stack += if all == 0 { counts.samples } else { 0 };
             naming.frames += u64::from(all) * counts.samples;
             naming.unresolved_frames += u64::from(unresolved) * counts.samples;
@@ -120,9 +121,11 @@ impl Tables {
     fn count(&mut self, history: &History, selection: &Selection, rows: &[Option<u32>]) -> Vec<(f64, f64)> {
         const NONE: u32 = u32::MAX;
         // Each stack's sites, as a linked list.
-        let mut first = vec![NONE; history.stacks.count()];
+        let mut first = vec![NONE; history.definitions.stacks.count()];
         let mut next = vec![NONE; selection.sites.len()];
-        for (site, stack) in selection.used().filter_map(|(site, _)| Some((site, history.sites[site.index()].stack?))) {
+        for (site, stack) in
+            selection.used().filter_map(|(site, _)| Some((site, history.definitions.sites[site.index()].stack?)))
+        {
             next[site.index()] = std::mem::replace(&mut first[stack.index()], site.0);
         }
         let mut way = Vec::<Entered>::new();
@@ -130,7 +133,7 @@ impl Tables {
         let mut frame_bytes = vec![(0.0, 0.0); rows.len()];
         let visit = |visit| match visit {
             Visit::Enter(frame) => {
-                let begins_path = history.begins_path(frame, way.iter().rev().map(|outer| outer.frame));
+                let begins_path = history.definitions.begins_path(frame, way.iter().rev().map(|outer| outer.frame));
                 let path_start = if begins_path { way.len() } else { way.last().map_or(0, |outer| outer.path_start) };
                 let outer_entry = rows[frame.index()].and_then(|row| last_entries[row as usize].replace(way.len()));
                 way.push(Entered { frame, above: Counts::default(), path_start, outer_entry });
@@ -165,7 +168,7 @@ impl Tables {
                 }
             }
         };
-        history.stacks.walk(|stack| first[stack.index()] != NONE, visit);
+        history.definitions.stacks.walk(|stack| first[stack.index()] != NONE, visit);
         frame_bytes
     }
 
@@ -189,11 +192,11 @@ impl Tables {
             self.functions[row].module = self.functions[row].module.take().or_else(|| symbol.module().cloned());
             Some(row as u32)
         };
-        let rows: Vec<Option<u32>> = history.frames.iter().map(row_of).collect();
+        let rows: Vec<Option<u32>> = history.definitions.frames.iter().map(row_of).collect();
         let frame_bytes = self.count(history, selection, &rows);
         let mut lines = std::collections::BTreeMap::<(usize, &SourceLine), (f64, f64)>::new();
         for ((frame, row), bytes) in
-            history.frames.iter().zip(rows).zip(frame_bytes).filter(|(_, bytes)| bytes.0 + bytes.1 > 0.0)
+            history.definitions.frames.iter().zip(rows).zip(frame_bytes).filter(|(_, bytes)| bytes.0 + bytes.1 > 0.0)
         {
             if let Some(line) =
                 row.map(|row| row as usize).zip(frame.symbol.source()).map(|key| lines.entry(key).or_default())
@@ -219,12 +222,13 @@ impl Tables {
 
 pub fn types(history: &History, sites: &[Counts]) -> Vec<TypeRow> {
     let mut rows: Vec<_> = history
+        .definitions
         .types
         .iter()
         .zip(0..)
         .map(|(name, id)| TypeRow { id: TypeId(id), name: name.clone(), counts: Counts::default() })
         .collect();
-    for (site, counts) in history.sites.iter().zip(sites) {
+    for (site, counts) in history.definitions.sites.iter().zip(sites) {
         rows[site.ty.index()].counts.add(counts);
     }
     rows.retain(|row| !row.counts.is_empty());

@@ -57,7 +57,7 @@ fn a_collection_tells_what_it_freed_and_what_came_through() {
     let (history, _) = shop();
     let outcome = collections::outcome(&history, 2).unwrap();
     let samples = |types: &[(crate::event::TypeId, f64)]| -> Vec<_> {
-        types.iter().map(|ty| (&*history.types[ty.0.index()], ty.1 / WEIGHT)).collect()
+        types.iter().map(|ty| (&*history.definitions.types[ty.0.index()], ty.1 / WEIGHT)).collect()
     };
     assert_eq!(samples(&outcome.collected), [("System.String", 100.0), ("App.Model.Node", 50.0)]);
     assert_eq!(samples(&outcome.survived), [("System.Byte[]", 50.0)]);
@@ -90,7 +90,7 @@ fn noise_is_seldom_a_change_and_a_tenth_more_is_found_across_builds() {
             steady.chain((0..4).map(|_| Allocator::new(lambda, "System.String", rate, |t, _| t))).collect(),
             seed,
         );
-        Side::of(&history, history.span())
+        Side::of(&history, history.timeline.span())
     };
     let diff = |seed, rate| {
         Diff::new(run(seed, "App.<Main>b__0_1", |_| 5.0), run(seed + 1000, "App.<Main>b__3_12", rate), None)

@@ -12,7 +12,7 @@ const MANY_UNNAMED: f64 = 0.01;
 
 pub fn warnings(history: &History) -> Vec<String> {
     let mut warnings = Vec::new();
-    for gap in history.gaps(0).filter(|gap| gap.cause == GapCause::Damage).take(MOST_DAMAGE_LISTED) {
+    for gap in history.timeline.gaps(0).filter(|gap| gap.cause == GapCause::Damage).take(MOST_DAMAGE_LISTED) {
         warnings.push(match gap.end - gap.start {
             0 => format!("the file is damaged at {}", format::span(gap.start)),
             _ => {
@@ -20,8 +20,8 @@ pub fn warnings(history: &History) -> Vec<String> {
             }
         });
     }
-    if history.ending == Some(Ending::CutOff) {
-        let at = format::span(history.duration);
+    if history.timeline.ending == Some(Ending::CutOff) {
+        let at = format::span(history.timeline.duration);
         warnings.push(format!("the file is cut off or damaged at {at}; the figures are of what comes before that"));
     }
     warnings.extend(losses(history));
@@ -31,7 +31,7 @@ pub fn warnings(history: &History) -> Vec<String> {
 }
 
 fn events_lost(history: &History) -> u64 {
-    history.gaps(0).filter(|gap| gap.cause == GapCause::Lost).map(|gap| gap.events).sum()
+    history.timeline.gaps(0).filter(|gap| gap.cause == GapCause::Lost).map(|gap| gap.events).sum()
 }
 
 /// One line for each cause, with only the remedy that fits it.
@@ -40,10 +40,10 @@ pub fn losses(history: &History) -> Vec<String> {
         format!("{} lost, so the figures are lower bounds{why}", format::counted(events, "event"))
     };
     let mut lines = Vec::new();
-    for (&cause, &events) in history.losses.iter().filter(|(_, events)| **events > 0) {
+    for (&cause, &events) in history.timeline.losses.iter().filter(|(_, events)| **events > 0) {
         lines.extend(explain(cause).map(|why| line(events, &format!(": {why}"))));
     }
-    let unexplained = events_lost(history).saturating_sub(history.losses.values().sum());
+    let unexplained = events_lost(history).saturating_sub(history.timeline.losses.values().sum());
     if unexplained > 0 {
         lines.push(line(unexplained, "; the file does not say why"));
     }
@@ -69,16 +69,16 @@ pub fn explain(cause: LossCause) -> Option<&'static str> {
 
 /// A trace names most methods only in a list at its very end, the rundown.
 fn missing_names(history: &History) -> Option<String> {
-    let why = if history.losses.contains_key(&LossCause::Names) {
+    let why = if history.timeline.losses.contains_key(&LossCause::Names) {
         "events were lost from the runtime's list of methods (the rundown), and the names with them"
-    } else if history.shortfall(&history.span()).is_some() {
+    } else if history.timeline.shortfall(&history.timeline.span()).is_some() {
         "it ends before the runtime listed their methods (the rundown)"
     } else if events_lost(history) > 0 {
         "their names may have been among the lost events"
     } else {
         return None;
     };
-    let naming = Naming::new(history, &Selection::new(history, &Filter::of(history.span(), Metric::Bytes)));
+    let naming = Naming::new(history, &Selection::new(history, &Filter::of(history.timeline.span(), Metric::Bytes)));
     let unnamed = naming.unresolved_frames as f64 / naming.frames.max(1) as f64;
     (unnamed > MANY_UNNAMED).then(|| {
         format!(
@@ -89,10 +89,10 @@ fn missing_names(history: &History) -> Option<String> {
 }
 
 pub fn forgotten_survivors(history: &History) -> Option<String> {
-    (history.forgotten_survivors > 0.0).then(|| {
+    (history.samples.forgotten_survivors > 0.0).then(|| {
         format!(
             "{} of old survivors no longer fit this view's memory, and are left out of its figures; a recording keeps them",
-            format::bytes(history.forgotten_survivors)
+            format::bytes(history.samples.forgotten_survivors)
         )
     })
 }

@@ -57,8 +57,8 @@ impl When {
     /// As the end of a span: a marked range gives its end, and a time past the recording's is the recording's.
     pub fn resolve_end(&self, history: &History) -> Result<Nanos, String> {
         match self {
-            &Self::Time(time) => Ok(time.min(history.duration)),
-            Self::Mark(name) => find_mark(history, name).map(|mark| mark.end.unwrap_or(history.duration)),
+            &Self::Time(time) => Ok(time.min(history.timeline.duration)),
+            Self::Mark(name) => find_mark(history, name).map(|mark| mark.end.unwrap_or(history.timeline.duration)),
             _ => self.resolve(history),
         }
     }
@@ -66,15 +66,15 @@ impl When {
     pub fn resolve(&self, history: &History) -> Result<Nanos, String> {
         match *self {
             Self::Mark(ref name) => find_mark(history, name).map(|mark| mark.start),
-            Self::Time(time) if time <= history.duration => Ok(time.max(history.start)),
+            Self::Time(time) if time <= history.timeline.duration => Ok(time.max(history.timeline.start)),
             Self::Time(time) => Err(format!(
                 "{} is past the end; the recording ends at {}",
                 format::span(time),
-                format::span(history.duration)
+                format::span(history.timeline.duration)
             )),
             Self::Collection(number) => {
-                let numbers = || history.collections.iter().map(|collection| collection.number);
-                let found = history.collections.iter().find(|collection| collection.number == number);
+                let numbers = || history.timeline.collections.iter().map(|collection| collection.number);
+                let found = history.timeline.collections.iter().find(|collection| collection.number == number);
                 found.map(|collection| collection.end).ok_or_else(|| match numbers().min().zip(numbers().max()) {
                     Some((first, last)) => {
                         format!("there is no collection {number}; the recording has gc:{first} to gc:{last}")
@@ -83,7 +83,7 @@ impl When {
                 })
             }
             Self::LeakReveal => leak::reveal(history).ok_or_else(|| {
-                let verdict = leak::verdict(history, history.duration);
+                let verdict = leak::verdict(history, history.timeline.duration);
                 format!(
                     "the recording has no leak to reveal ({}: {}); give a time or gc:N instead",
                     verdict.finding.name(),
@@ -98,13 +98,14 @@ fn find_mark<'a>(history: &'a History, wanted: &str) -> Result<&'a Marked, Strin
     let numbered =
         wanted.rsplit_once('#').and_then(|(name, number)| Some((name.trim(), number.trim().parse::<usize>().ok()?)));
     let (name, number) = numbered.unwrap_or((wanted, 1));
-    let called =
-        |name: &str| -> Vec<_> { history.marks.all().iter().filter(|mark| mark.name.to_lowercase() == name).collect() };
+    let called = |name: &str| -> Vec<_> {
+        history.timeline.marks.all().iter().filter(|mark| mark.name.to_lowercase() == name).collect()
+    };
     // The events of a range can be named as the program has them.
     let stem = name.strip_suffix("start").or_else(|| name.strip_suffix("stop")).unwrap_or(name);
     let found = Some(called(name)).filter(|found| !found.is_empty()).unwrap_or_else(|| called(stem));
     found.get(number.wrapping_sub(1)).copied().ok_or_else(|| {
-        let all = std::collections::BTreeSet::from_iter(history.marks.all().iter().map(|mark| &*mark.name));
+        let all = std::collections::BTreeSet::from_iter(history.timeline.marks.all().iter().map(|mark| &*mark.name));
         match (found.len(), Vec::from_iter(all.into_iter().take(12)).join(", ")) {
             (0, all) if all.is_empty() => "the recording has no marks; record with --marks PROVIDER".into(),
             (0, all) => format!("there is no mark {name}; the recording has {all}"),
@@ -135,10 +136,13 @@ impl FromStr for Span {
 
 impl Span {
     pub fn resolve(&self, history: &History) -> Result<std::ops::Range<Nanos>, String> {
-        let from = self.from.as_ref().map_or(Ok(history.start), |from| from.resolve(history))?;
-        let to = self.to.as_ref().map_or(Ok(history.duration), |to| to.resolve_end(history))?;
-        if to < history.start {
-            return Err(format!("the span ends before the recording, which begins at {}", format::span(history.start)));
+        let from = self.from.as_ref().map_or(Ok(history.timeline.start), |from| from.resolve(history))?;
+        let to = self.to.as_ref().map_or(Ok(history.timeline.duration), |to| to.resolve_end(history))?;
+        if to < history.timeline.start {
+            return Err(format!(
+                "the span ends before the recording, which begins at {}",
+                format::span(history.timeline.start)
+            ));
         }
         if from > to {
             return Err(format!(

@@ -167,7 +167,7 @@ fn looks(ui: &mut Ui, player: &Player, analysing: bool, actions: &mut Vec<Action
         );
     }
     button(ui, actions, ("Fold", view.fold), "Fold runs of framework frames (F)", Action::Fold);
-    if !player.scene.history().cpu.is_empty() {
+    if !player.scene.history().samples.cpu.is_empty() {
         button(
             ui,
             actions,

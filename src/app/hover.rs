@@ -79,11 +79,11 @@ fn card(ui: &mut Ui, scene: &Scene, details: &Details) {
         ),
     ];
     let can_run = model.tree.node(details.node).kind != Kind::Type || tally.samples == 0;
-    if can_run && !scene.history().cpu.is_empty() {
+    if can_run && !scene.history().samples.cpu.is_empty() {
         let cpu = share(model.cpu(details.node).into(), model.cpu(NodeId::ROOT).into());
         rows.push(("CPU", format!("{cpu} of recent time in managed code, sampled")));
     }
-    rows.push(match scene.history().status_at(scene.tick().time()).map(|status| status.survivors) {
+    rows.push(match scene.history().timeline.status_at(scene.tick().time()).map(|status| status.survivors) {
         Some(Survivors::On) => (
             "alive",
             format!(

@@ -64,7 +64,7 @@ impl Player {
 
     pub fn time(&self) -> Nanos {
         let history = self.scene.history();
-        Tick(self.position.ceil() as u64).time().min(history.duration).max(history.start)
+        Tick(self.position.ceil() as u64).time().min(history.timeline.duration).max(history.timeline.start)
     }
 
     /// Chooses the range that the analyst's figures and the showcase's widths are of.
@@ -80,7 +80,7 @@ impl Player {
     }
 
     fn start(&self) -> f64 {
-        (Tick::showing(self.scene.history().start).0 as f64).min(self.end())
+        (Tick::showing(self.scene.history().timeline.start).0 as f64).min(self.end())
     }
 
     pub fn look(&self) -> Look {
@@ -95,7 +95,7 @@ impl Player {
     /// The last tick whose events are all in.
     fn end(&self) -> f64 {
         if self.lag.is_some() {
-            (seconds(self.scene.history().duration) * TICKS).floor()
+            (seconds(self.scene.history().timeline.duration) * TICKS).floor()
         } else {
             self.scene.last_tick().0 as f64
         }
@@ -172,7 +172,7 @@ impl Player {
 
     pub fn go_to_collection(&mut self, next: bool, only_full: bool) {
         let early = if self.playing { RUN_UP } else { 0.0 };
-        let collections = &self.scene.history().collections;
+        let collections = &self.scene.history().timeline.collections;
         let mut starts =
             collections.iter().filter(|gc| gc.is_full() || !only_full).map(|gc| Tick::showing(gc.end).0 as f64 - early);
         // While playing, "previous" passes over the one that has only just swept.

@@ -110,7 +110,7 @@ impl Shell {
         self.notice.dismiss();
         if is_file && self.analysing && self.analyst.tab == Tab::Diff {
             self.analyst.compare(Baseline {
-                span: opened.history.span(),
+                span: opened.history.timeline.span(),
                 other: Some(opened.history.into()),
                 basis: None,
             });
@@ -130,7 +130,7 @@ impl Shell {
         }
         // The analyst's figures are of all that came before the moment, so they open on the last one.
         let still = self.analysing && opened.lag.is_none();
-        opened.at = opened.at.or(still.then_some(opened.history.duration));
+        opened.at = opened.at.or(still.then_some(opened.history.timeline.duration));
         (self.player, self.replaced) = (Player::new(opened, self.player.scene.view), true);
         self.player.playing = !still;
         released

@@ -44,7 +44,7 @@ pub fn run(args: &Check) -> Result<ExitCode> {
 }
 
 fn no_leak(history: &History) -> (Outcome, String) {
-    let verdict = leak::verdict(history, history.duration);
+    let verdict = leak::verdict(history, history.timeline.duration);
     let suspect = verdict.suspects.first().map_or(String::new(), |suspect| {
         format!("; the first suspect is {} ({})", suspect.title(history), history.basis())
     });
@@ -52,7 +52,7 @@ fn no_leak(history: &History) -> (Outcome, String) {
         Finding::Growing => (Outcome::Failed, verdict.reason + &suspect),
         Finding::Steady => (Outcome::Passed, verdict.reason),
         Finding::Inconclusive if verdict.needs_collections => {
-            let advice = match history.shortfall(&history.span()) {
+            let advice = match history.timeline.shortfall(&history.timeline.span()) {
                 Some(shortfall) => format!(", and {shortfall}"),
                 None => "; record for longer, or with --gc-every 5s".into(),
             };
@@ -63,21 +63,21 @@ fn no_leak(history: &History) -> (Outcome, String) {
 }
 
 fn max_rate(history: &History, limit: f64) -> (Outcome, String) {
-    let summary = Summary::new(history, history.span());
+    let summary = Summary::new(history, history.timeline.span());
     let Some((rate, total)) = summary.bytes_per_s.zip(summary.total) else {
         return (Outcome::Inconclusive, "no time was sampled".into());
     };
     let duration = seconds(summary.duration());
     // One more sample could have come, so that a recording with none does not claim to be sure. What the collector
     // counted has no such error.
-    let samples = history.lives.len() + 1;
+    let samples = history.samples.lives.len() + 1;
     let by_chance = Margin::of_count(SAMPLE_DISTANCE * samples as f64, samples, None).amount;
     let error = match history.mode {
         Some(Mode::Full) => 0.0,
         _ if total.is_counted => by_chance / duration,
         _ => by_chance / seconds(summary.covered),
     };
-    let unused = Selection::new(history, &Filter::of(history.span(), Metric::Bytes)).all.maybe_unused;
+    let unused = Selection::new(history, &Filter::of(history.timeline.span(), Metric::Bytes)).all.maybe_unused;
     let below = error + (unused + if total.is_counted { total.guessed } else { 0.0 }) / duration;
     let above = error + total.at_most_more.unwrap_or(0.0) / duration;
     let basis = [history.basis().to_owned()].into_iter().chain(summary.scaling()).collect::<Vec<_>>().join("; ");
@@ -90,7 +90,7 @@ fn max_rate(history: &History, limit: f64) -> (Outcome, String) {
     let unsure = |why: &str| (Outcome::Inconclusive, format!("{evidence}, {why}"));
     if rate - below > limit {
         (Outcome::Failed, evidence.clone())
-    } else if let Some(shortfall) = history.shortfall(&history.span()) {
+    } else if let Some(shortfall) = history.timeline.shortfall(&history.timeline.span()) {
         unsure(&format!("but {shortfall}, so the whole was not seen"))
     } else if summary.events_lost > 0 {
         unsure("but events were lost")
@@ -104,7 +104,8 @@ fn max_rate(history: &History, limit: f64) -> (Outcome, String) {
 }
 
 fn increase(baseline: &History, history: &History, limit: f64) -> (Outcome, String) {
-    let diff = Diff::new(Side::of(baseline, baseline.span()), Side::of(history, history.span()), None);
+    let diff =
+        Diff::new(Side::of(baseline, baseline.timeline.span()), Side::of(history, history.timeline.span()), None);
     let evidence = format!("{}, {}, against a limit of +{limit}%", super::diff::total(&diff), history.basis());
     let excess = diff.total.difference() - diff.total.before * limit / 100.0;
     let margin = diff.total.margin;

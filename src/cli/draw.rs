@@ -173,7 +173,7 @@ pub fn gallery() -> Result<()> {
 }
 
 pub fn show_diff(history: History, name: String, span: Range<Nanos>, baseline: Baseline) -> Result<()> {
-    let range = (span != history.span()).then_some([span.start, span.end]);
+    let range = (span != history.timeline.span()).then_some([span.start, span.end]);
     show(
         Opening::Recording(Opened { range, baseline: Some(baseline), ..Opened::new(history, name) }.into()),
         &Drawing::default(),

@@ -127,7 +127,7 @@ impl Measured {
     fn of(self, history: &History) -> Result<Metric> {
         match self {
             Self::Bytes => Ok(Metric::Bytes),
-            Self::Cpu if history.cpu.is_empty() => bail!("the recording has no CPU samples; record with --cpu"),
+            Self::Cpu if history.samples.cpu.is_empty() => bail!("the recording has no CPU samples; record with --cpu"),
             Self::Cpu => Ok(Metric::Cpu),
         }
     }

@@ -82,16 +82,19 @@ pub fn in_terminal(mut live: Feed, beside_program: bool) -> Result<()> {
         history.extend(events);
         history.keep_within(most_memory);
         outcome = ended;
-        if beside_program || history.duration < SECOND / 2 || drawn.is_some_and(|drawn| drawn.elapsed() < every) {
+        if beside_program
+            || history.timeline.duration < SECOND / 2
+            || drawn.is_some_and(|drawn| drawn.elapsed() < every)
+        {
             continue;
         }
         drawn = Some(Instant::now());
         let recent = Findings::new(
             &history,
-            history.duration.saturating_sub(RECENT).max(history.start)..history.duration,
+            history.timeline.duration.saturating_sub(RECENT).max(history.timeline.start)..history.timeline.duration,
             Metric::Bytes,
         );
-        let frame = recent.live_view(&Findings::new(&history, history.span(), Metric::Bytes));
+        let frame = recent.live_view(&Findings::new(&history, history.timeline.span(), Metric::Bytes));
         match terminal.size_checked() {
             Some((rows, columns)) => {
                 terminal.clear_last_lines(lines)?;
@@ -113,7 +116,7 @@ pub fn in_terminal(mut live: Feed, beside_program: bool) -> Result<()> {
     }
     if history.mode.is_some() {
         crate::analysis::warnings::losses(&history).iter().for_each(|warning| say(&format!("warning: {warning}")));
-        let report = Findings::new(&history, history.span(), Metric::Bytes).overview(None);
+        let report = Findings::new(&history, history.timeline.span(), Metric::Bytes).overview(None);
         if beside_program { say(&report) } else { print(&report)? }
     }
     outcome

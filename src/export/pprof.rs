@@ -124,12 +124,12 @@ pub fn write(history: &History, selection: &Selection, span: &Range<Nanos>, out:
         let described = ValueType { kind: builder.text(kind), unit: builder.text(unit) };
         builder.profile.sample_types.push(described);
     }
-    for frame in &history.frames {
+    for frame in &history.definitions.frames {
         let (file, line) = frame.symbol.source().map_or(("", 0), |source| (&source.file, source.line));
         builder.location(&names::of_frame(frame), file, line);
     }
-    history.types.iter().for_each(|name| builder.location(name, "", 0));
-    let first_marker = history.frames.len() + history.types.len();
+    history.definitions.types.iter().for_each(|name| builder.location(name, "", 0));
+    let first_marker = history.definitions.frames.len() + history.definitions.types.len();
     let markers = [Origin::Resumed, Origin::Truncated, Origin::NoStack];
     markers.into_iter().filter_map(paths::marker).for_each(|marker| builder.location(marker, "", 0));
     let comments = [Some(&*title(history, selection, span)), selection.metric.caveat(history)]
@@ -140,10 +140,10 @@ pub fn write(history: &History, selection: &Selection, span: &Range<Nanos>, out:
     let default_sample_type =
         builder.text(if selection.metric == Metric::Cpu { "managed_time" } else { "alloc_space" });
     let sample = |(site, counts): (crate::model::SiteId, &Counts)| {
-        let ty = history.frames.len() + history.sites[site.index()].ty.index();
-        let origin = history.origin(site);
+        let ty = history.definitions.frames.len() + history.definitions.sites[site.index()].ty.index();
+        let origin = history.definitions.origin(site);
         let marker = markers.iter().position(|&marked| marked == origin).map(|place| first_marker + place);
-        let places = [ty].into_iter().chain(history.inward(site).map(|frame| frame.index())).chain(marker);
+        let places = [ty].into_iter().chain(history.definitions.inward(site).map(|frame| frame.index())).chain(marker);
         let values = columns.iter().map(|column| column.2(counts).unwrap_or(0.0).round() as i64).collect();
         Sample { locations: places.map(|place| place as u64 + 1).collect(), values }
     };

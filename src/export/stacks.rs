@@ -24,8 +24,8 @@ pub fn title(history: &History, selection: &Selection, span: &Range<Nanos>) -> S
     if summary.events_lost > 0 {
         notes.push(format!("{} lost", format::counted(summary.events_lost, "event")));
     }
-    if !history.is_complete() {
-        notes.extend(history.shortfall(span).map(String::from));
+    if !history.timeline.is_complete() {
+        notes.extend(history.timeline.shortfall(span).map(String::from));
     }
     let what = if selection.metric == Metric::Cpu { "time in managed code" } else { "allocated bytes" };
     format!("{what} ({})", notes.join(", "))

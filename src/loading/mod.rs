@@ -50,7 +50,7 @@ impl Loader {
 /// `room` is the memory that the history can have here, if that is less than its limit.
 fn add(history: &mut History, events: Vec<Event>, room: u64) -> Result<()> {
     history.extend(events);
-    let memory = (history.memory() + history.stacks.memory()) as u64;
+    let memory = (history.memory() + history.definitions.stacks.memory()) as u64;
     ensure!(
         memory <= room,
         "its events take more memory than is free here; open it on another machine, or outside this memory limit"
@@ -66,9 +66,11 @@ fn add(history: &mut History, events: Vec<Event>, room: u64) -> Result<()> {
 /// A recording of an idle process is a true answer, but a trace with no samples was collected for something else.
 fn accept(history: History, fault: Option<nettrace::Error>) -> Result<History> {
     match fault {
-        _ if !history.lives.is_empty() || (history.mode.is_some() && history.duration > 0) => Ok(history),
+        _ if !history.samples.lives.is_empty() || (history.mode.is_some() && history.timeline.duration > 0) => {
+            Ok(history)
+        }
         Some(fault) => Err(anyhow!("{fault}")).context("it is damaged or not of a kind that Cinder reads"),
-        None if history.is_complete() => bail!("it has no allocation events; {COLLECT}"),
+        None if history.timeline.is_complete() => bail!("it has no allocation events; {COLLECT}"),
         None => bail!("it is cut off or damaged before its first allocation; {COLLECT}"),
     }
 }

@@ -76,11 +76,12 @@ impl Ledger {
 
     /// Counts everything before `until`, and tells `counted` of each difference.
     pub fn advance(&mut self, history: &History, until: Nanos, mut counted: impl FnMut(SiteId, &Tally)) {
-        self.totals.sites.resize(history.sites.len(), Tally::default());
-        self.totals.live_by_type.resize(history.types.len(), 0);
+        self.totals.sites.resize(history.definitions.sites.len(), Tally::default());
+        self.totals.live_by_type.resize(history.definitions.types.len(), 0);
         loop {
-            let birth = history.births.get(self.totals.births).map(|&id| &history.lives[id as usize]);
+            let birth = history.samples.births.get(self.totals.births).map(|&id| &history.samples.lives[id as usize]);
             let change = history
+                .samples
                 .changes
                 .get(self.totals.changes)
                 .filter(|change| birth.is_none_or(|birth| change.time < birth.born));
@@ -93,7 +94,9 @@ impl Ledger {
                 self.totals.until = time;
                 self.checkpoint();
             }
-            let Some(life) = change.map(|change| &history.lives[change.sample as usize]).or(birth) else { break };
+            let Some(life) = change.map(|change| &history.samples.lives[change.sample as usize]).or(birth) else {
+                break;
+            };
             let bytes = life.weight.round() as u64;
             let gone = |counted: bool| if counted { bytes.wrapping_neg() } else { 0 };
             let difference = match change.map(|change| change.step) {
@@ -112,7 +115,7 @@ impl Ledger {
             *if change.is_some() { &mut totals.changes } else { &mut totals.births } += 1;
             totals.until = time + 1;
             totals.sites[life.site.index()].add(&difference);
-            let of_type = &mut totals.live_by_type[history.sites[life.site.index()].ty.index()];
+            let of_type = &mut totals.live_by_type[history.definitions.sites[life.site.index()].ty.index()];
             *of_type = of_type.wrapping_add(difference.live);
             totals.peak = totals.peak.max(*of_type);
             counted(life.site, &difference);

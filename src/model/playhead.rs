@@ -87,10 +87,10 @@ impl Model {
         self.figures.resize(self.tree.nodes.len(), Figures::default());
         self.chosen.take_if(|(span, _)| moved || mended.since.is_some_and(|since| since <= span[1]));
         let undone = mended.since.is_some_and(|since| self.ledger.forget(since));
-        if self.history.ending.is_some() {
+        if self.history.timeline.ending.is_some() {
             self.find_peak();
         }
-        if undone || moved || self.history.ending.is_some() {
+        if undone || moved || self.history.timeline.ending.is_some() {
             self.seek(self.tick);
         }
     }
@@ -100,7 +100,7 @@ impl Model {
         let forgot = self.history.keep_within(limit);
         if forgot {
             (self.peak, self.ledger, self.chosen) = (self.peak(), Ledger::default(), None);
-            self.seek(self.tick.max(Tick::showing(self.history.start)));
+            self.seek(self.tick.max(Tick::showing(self.history.timeline.start)));
         }
         forgot
     }
@@ -112,7 +112,7 @@ impl Model {
         }
         self.chosen = span.map(|[start, end]| {
             let mut bytes = vec![0; self.tree.nodes.len()];
-            for life in self.history.born_in(start..end + 1).filter(|life| !life.inherited) {
+            for life in self.history.samples.born_in(start..end + 1).filter(|life| !life.inherited) {
                 bytes[self.tree.leaves[life.site.index()].index()] += life.weight.round() as u64;
             }
             for (index, node) in self.tree.nodes.iter().enumerate().skip(1).rev() {
@@ -130,7 +130,7 @@ impl Model {
 
     /// Runs the ledger to the end, which also lays its checkpoints.
     fn find_peak(&mut self) {
-        self.ledger.seek(&self.history, Tick::showing(self.history.duration).limit(0));
+        self.ledger.seek(&self.history, Tick::showing(self.history.timeline.duration).limit(0));
         self.peak = self.ledger.totals.peak;
     }
 
@@ -157,7 +157,7 @@ impl Model {
             count_depth(depths, tree.node(leaf).depth, tally.samples);
             spread(leaf, &Figures { tally, ..Figures::default() });
         });
-        let entering = |ticks| history.born_in(before.limit(ticks)..now.limit(ticks));
+        let entering = |ticks| history.samples.born_in(before.limit(ticks)..now.limit(ticks));
         for life in entering(0) {
             spread(
                 tree.leaves[life.site.index()],
@@ -181,7 +181,7 @@ impl Model {
             );
         }
         for (ticks, sign) in [(0, (|recent| recent) as fn(Recent) -> Recent), (PRESSURE_TICKS, Recent::negated)] {
-            for run in history.cpu_in(before.limit(ticks)..now.limit(ticks)) {
+            for run in history.samples.cpu_in(before.limit(ticks)..now.limit(ticks)) {
                 spread(
                     tree.leaves[run.site.index()],
                     &Figures { cpu: sign(fading(run, PRESSURE_TICKS)), ..Figures::default() },
@@ -202,14 +202,14 @@ impl Model {
             figures[leaf.index()].tally.add(tally);
             count_depth(depths, tree.node(leaf).depth, tally.samples);
         }
-        for life in history.born_in(tick.limit(PRESSURE_TICKS)..tick.limit(0)) {
+        for life in history.samples.born_in(tick.limit(PRESSURE_TICKS)..tick.limit(0)) {
             let leaf = &mut figures[tree.leaves[life.site.index()].index()];
             leaf.pressure.add(fading(life, PRESSURE_TICKS));
             if life.born >= tick.limit(HEAT_TICKS) {
                 leaf.heat.add(fading(life, HEAT_TICKS));
             }
         }
-        for run in history.cpu_in(tick.limit(PRESSURE_TICKS)..tick.limit(0)) {
+        for run in history.samples.cpu_in(tick.limit(PRESSURE_TICKS)..tick.limit(0)) {
             figures[tree.leaves[run.site.index()].index()].cpu.add(fading(run, PRESSURE_TICKS));
         }
         for (index, node) in tree.nodes.iter().enumerate().skip(1).rev() {

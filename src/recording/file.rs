@@ -181,9 +181,10 @@ mod tests {
         let whole = History::from_iter(events.clone());
         let alive = |history: &History| -> Vec<_> {
             history
+                .samples
                 .lives
                 .iter()
-                .filter(|life| life.fate_at(history.duration) == Fate::Alive)
+                .filter(|life| life.fate_at(history.timeline.duration) == Fate::Alive)
                 .map(|life| life.born)
                 .collect()
         };
@@ -194,14 +195,17 @@ mod tests {
                 assert!(limits.bytes.zip(path.metadata().ok()).is_none_or(|(most, file)| file.len() <= most));
             }
             let kept = crate::loading::load(&path).unwrap();
-            let length = (kept.duration - kept.start) / SECOND;
+            let length = (kept.timeline.duration - kept.timeline.start) / SECOND;
             assert!(
-                kept.is_complete()
+                kept.timeline.is_complete()
                     && if limits.keep.is_some() { (20..=26).contains(&length) } else { (10..100).contains(&length) },
                 "{length}"
             );
             assert_eq!(alive(&kept), alive(&whole));
-            assert_eq!(kept.allocated(0..kept.duration), whole.allocated(kept.start + 1..kept.duration));
+            assert_eq!(
+                kept.samples.allocated(0..kept.timeline.duration),
+                whole.samples.allocated(kept.timeline.start + 1..kept.timeline.duration)
+            );
             assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
         }
     }
@@ -218,8 +222,11 @@ mod tests {
         let mut writer = Writer::new(RecordingFile::new(Output::create(&path).unwrap(), limits).unwrap());
         let error = events.iter().try_for_each(|event| writer.push(event)).unwrap_err();
         let kept = crate::loading::load(&path).unwrap();
-        assert!(error.to_string().contains("--max-size") && kept.ending == Some(Ending::OutputFailed));
+        assert!(error.to_string().contains("--max-size") && kept.timeline.ending == Some(Ending::OutputFailed));
         // A hundred survivors a second, from the start.
-        assert!(kept.duration > 20 * SECOND && kept.lives.len() as u64 > 90 * kept.duration / SECOND);
+        assert!(
+            kept.timeline.duration > 20 * SECOND
+                && kept.samples.lives.len() as u64 > 90 * kept.timeline.duration / SECOND
+        );
     }
 }

@@ -67,8 +67,8 @@ fn a_writer_that_is_killed_has_lost_at_most_a_second_and_has_its_names() {
     let events = events();
     let killed = events.iter().position(|event| *event == Event::Clock(70 * SECOND + 900_000_000)).unwrap();
     let history = read(&write(&events[..killed]), 999).unwrap();
-    assert!(history.ending == Some(Ending::CutOff) && history.duration >= 70 * SECOND);
-    assert!(history.frames.iter().all(|frame| frame.symbol.method().is_some()));
+    assert!(history.timeline.ending == Some(Ending::CutOff) && history.timeline.duration >= 70 * SECOND);
+    assert!(history.definitions.frames.iter().all(|frame| frame.symbol.method().is_some()));
 }
 
 #[test]
@@ -78,12 +78,16 @@ fn any_cut_gives_a_true_beginning_and_says_so() {
     let mut rng = fastrand::Rng::with_seed(4);
     for cut in (0..200).chain((0..200).map(|_| rng.usize(..bytes.len()))) {
         let history = read(&bytes[..cut], 4096).unwrap();
-        assert!(!history.is_complete(), "cut at {cut}");
+        assert!(!history.timeline.is_complete(), "cut at {cut}");
         // Each write ends with a clock, so every sample up to the last whole one has to be there, and in its place.
         let written = chunks(&bytes).windows(2).filter(|pair| pair[0].1 == records::CLOCK && pair[1].0 <= cut).count();
-        let promised = whole.born_before(written.saturating_sub(1) as u64 * SECOND);
-        let births = |history: &History| Vec::from_iter(history.lives.iter().map(|life| (life.born, life.site)));
-        assert!(history.lives.len() >= promised && births(&whole).starts_with(&births(&history)), "cut at {cut}");
+        let promised = whole.samples.born_before(written.saturating_sub(1) as u64 * SECOND);
+        let births =
+            |history: &History| Vec::from_iter(history.samples.lives.iter().map(|life| (life.born, life.site)));
+        assert!(
+            history.samples.lives.len() >= promised && births(&whole).starts_with(&births(&history)),
+            "cut at {cut}"
+        );
     }
 }
 
@@ -96,10 +100,10 @@ fn any_flipped_bit_is_reported_and_costs_at_most_its_segment() {
         let mut damaged = bytes.clone();
         damaged[place] ^= 1 << rng.u8(..8);
         let history = read(&damaged, 4096).unwrap();
-        assert!(!history.is_complete(), "byte {place}");
-        assert!(history.covered(0..history.duration) >= 89 * SECOND, "byte {place}");
-        let born: Vec<_> = whole.lives.iter().map(|life| life.born).collect();
-        assert!(history.lives.iter().step_by(17).all(|life| born.contains(&life.born)), "byte {place}");
+        assert!(!history.timeline.is_complete(), "byte {place}");
+        assert!(history.timeline.covered(0..history.timeline.duration) >= 89 * SECOND, "byte {place}");
+        let born: Vec<_> = whole.samples.lives.iter().map(|life| life.born).collect();
+        assert!(history.samples.lives.iter().step_by(17).all(|life| born.contains(&life.born)), "byte {place}");
     }
 }
 
@@ -115,14 +119,15 @@ fn a_cut_at_every_byte_and_a_flip_of_every_byte_is_told_and_invents_nothing() {
         flipped[place] ^= 0xFF;
         for history in [read(&bytes[..place], 4096).unwrap(), read(&flipped, 4096).unwrap()] {
             assert!(
-                !history.is_complete() && !crate::analysis::warnings::warnings(&history).is_empty(),
+                !history.timeline.is_complete() && !crate::analysis::warnings::warnings(&history).is_empty(),
                 "byte {place}"
             );
             assert!(
                 history
+                    .samples
                     .lives
                     .iter()
-                    .zip(&whole.lives)
+                    .zip(&whole.samples.lives)
                     .all(|(a, b)| (a.born, a.site, a.weight) == (b.born, b.site, b.weight)),
                 "byte {place}"
             );
@@ -138,18 +143,19 @@ fn a_later_segment_stands_alone_with_its_names_and_live_samples() {
     let history = read(&[&bytes[..HEADER_SIZE], &bytes[last..]].concat(), 4096).unwrap();
     let alive = |history: &History| {
         history
+            .samples
             .lives
             .iter()
-            .filter(|life| life.fate_at(history.duration) == Fate::Alive)
+            .filter(|life| life.fate_at(history.timeline.duration) == Fate::Alive)
             .map(|life| life.born)
             .collect::<Vec<_>>()
     };
     assert_eq!(alive(&history), alive(&whole));
     assert_eq!(
-        (&history.process, history.allocated(0..151 * SECOND)),
-        (&whole.process, whole.allocated(120 * SECOND + 10_000_001..151 * SECOND))
+        (&history.process, history.samples.allocated(0..151 * SECOND)),
+        (&whole.process, whole.samples.allocated(120 * SECOND + 10_000_001..151 * SECOND))
     );
-    assert!(history.is_complete() && history.start / SECOND == 120);
+    assert!(history.timeline.is_complete() && history.timeline.start / SECOND == 120);
 }
 
 #[test]
@@ -177,8 +183,8 @@ fn nonsense_under_a_good_crc_is_damage_and_never_a_panic() {
         let noise: [u8; 32] = std::array::from_fn(|_| if rng.u8(..8) == 0 { rng.u8(..) } else { rng.u8(..3) });
         chunk::write_plain(rng.u16(1..=records::OBSERVATIONS), noise.into(), &mut forged).unwrap();
         let history = read(&forged, 4096).unwrap();
-        crate::analysis::leak::verdict(&history, history.duration);
-        reported += usize::from(history.gaps(0).any(|gap| gap.cause == GapCause::Damage));
+        crate::analysis::leak::verdict(&history, history.timeline.duration);
+        reported += usize::from(history.timeline.gaps(0).any(|gap| gap.cause == GapCause::Damage));
     }
     assert!(reported > 300, "{reported}");
 }
@@ -190,7 +196,7 @@ fn a_copy_of_an_unfinished_recording_is_complete() {
     let mut copy = Vec::new();
     copy_as_finished(&bytes[..bytes.len() / 2], &mut copy).unwrap();
     let history = read(&copy, 4096).unwrap();
-    assert!(history.is_complete() && history.duration > 60 * SECOND);
+    assert!(history.timeline.is_complete() && history.timeline.duration > 60 * SECOND);
 }
 
 #[test]

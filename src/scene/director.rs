@@ -38,19 +38,21 @@ impl Director {
     }
 
     pub fn update(&mut self, history: &History) {
-        let state = Some((last_judgement(history, history.duration), history.ending.is_some()));
+        let state = Some((last_judgement(history, history.timeline.duration), history.timeline.ending.is_some()));
         if std::mem::replace(&mut self.searched, state) != state {
             self.reveal = leak::reveal(history).map(|time| (time, leak::verdict(history, time)));
             self.judged = None;
-            self.latest_start =
-                history.ending.map_or(u64::MAX, |_| Tick::showing(history.duration).0.saturating_sub(Self::SETTLED));
+            self.latest_start = history
+                .timeline
+                .ending
+                .map_or(u64::MAX, |_| Tick::showing(history.timeline.duration).0.saturating_sub(Self::SETTLED));
         }
     }
 
     pub fn verdict(&mut self, history: &History, time: Nanos) -> &Verdict {
         let revealed = self.reveal.as_ref().map(|reveal| reveal.0).filter(|&revealed| revealed <= time).unwrap_or(0);
-        let at = if history.ending.is_some() && time >= history.duration {
-            history.duration
+        let at = if history.timeline.ending.is_some() && time >= history.timeline.duration {
+            history.timeline.duration
         } else {
             last_judgement(history, time).max(revealed)
         };
@@ -73,7 +75,7 @@ impl Director {
     pub fn fastest_growing(model: &Model) -> Option<NodeId> {
         let now = model.tick().time();
         let mut gains = std::collections::BTreeMap::<NodeId, (f64, f64)>::new();
-        for life in model.history.born_in(now.saturating_sub(10 * SECOND)..now + 1) {
+        for life in model.history.samples.born_in(now.saturating_sub(10 * SECOND)..now + 1) {
             let gain = gains.entry(model.tree.node(model.tree.leaves[life.site.index()]).parent).or_default();
             *gain = (
                 gain.0 + if life.survived_by(now) && life.fate_at(now) == Fate::Alive { life.weight } else { 0.0 },
@@ -88,7 +90,7 @@ impl Director {
 fn last_judgement(history: &History, time: Nanos) -> Nanos {
     const EVERY: Nanos = 5 * SECOND;
     let round = time / EVERY * EVERY;
-    let recent = history.collections_until(time).iter().rev().take_while(|collection| collection.end > round);
+    let recent = history.timeline.collections_until(time).iter().rev().take_while(|collection| collection.end > round);
     let fulls = recent.filter(|collection| collection.is_full()).map(|collection| collection.end);
     fulls.max_by_key(|&end| (end / SECOND, std::cmp::Reverse(end))).unwrap_or(round)
 }

@@ -136,10 +136,10 @@ impl Scene {
             {
                 continue;
             }
-            let stack = history.frames_of(SiteId(site as u32));
+            let stack = history.definitions.frames_of(SiteId(site as u32));
             let runs = tree.runs(history, SiteId(site as u32), &stack);
             let frames = |run: &[crate::event::FrameId]| {
-                run.iter().map(|frame| &history.frames[frame.index()]).collect::<Vec<_>>()
+                run.iter().map(|frame| &history.definitions.frames[frame.index()]).collect::<Vec<_>>()
             };
             // A type has no code of its own, so it shows the nearest line that led to it.
             let source = if is_type {

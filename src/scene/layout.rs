@@ -236,9 +236,9 @@ impl Layout {
     fn await_sweeps(&mut self, model: &Model, focus_depth: u32) {
         let history = &model.history;
         let now = model.tick().time();
-        let until = history.changes.partition_point(|change| change.time <= now);
-        for change in history.changes[..until].iter().rev().take_while(|change| now - change.time < CROSSING) {
-            let life = &history.lives[change.sample as usize];
+        let until = history.samples.changes.partition_point(|change| change.time <= now);
+        for change in history.samples.changes[..until].iter().rev().take_while(|change| now - change.time < CROSSING) {
+            let life = &history.samples.lives[change.sample as usize];
             let mut slots =
                 model.tree.path(model.tree.leaves[life.site.index()]).map(|node| self.slot_of[node.index()]);
             let Some(index) = slots.find(|&index| index != NONE && self.slots[index as usize].target_width > 0.0)

@@ -96,7 +96,7 @@ impl Scene {
     }
 
     pub fn last_tick(&self) -> Tick {
-        Tick::showing(self.history().duration)
+        Tick::showing(self.history().timeline.duration)
     }
 
     pub fn stage(&self) -> &Stage {
@@ -122,7 +122,7 @@ impl Scene {
         self.model.extend(events);
         self.director.update(&self.model.history);
         // From its end on it is a recording, and shows exactly what its replay would.
-        if self.history().ending.is_some() {
+        if self.history().timeline.ending.is_some() {
             self.seek(self.tick().min(self.last_tick()));
         }
     }

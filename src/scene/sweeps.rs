@@ -20,7 +20,7 @@ pub struct Sweep {
 
 /// The pulses in flight at `time`, newest first. Those that crowd each other are fainter, so that none strobes.
 pub fn sweeps(history: &History, time: Nanos) -> impl Iterator<Item = Sweep> {
-    let past = history.collections_until(time);
+    let past = history.timeline.collections_until(time);
     let in_flight = past.iter().enumerate().rev().take_while(move |(_, gc)| time - gc.end < CROSSING + WAKE).take(MOST);
     in_flight.map(move |(index, gc)| {
         let earlier = past[..index].iter().rev().take(MOST).find(|other| other.generation >= gc.generation);

@@ -15,7 +15,9 @@ const OVERDUE: f64 = 2.3;
 
 pub fn find(history: &History, floor: &Floor, time: Nanos) -> Vec<Suspect> {
     let mut groups = BTreeMap::<Key, Vec<&Life>>::new();
-    for life in history.huge.iter().map(|&id| &history.lives[id as usize]).filter(|life| life.born <= time) {
+    for life in
+        history.samples.huge.iter().map(|&id| &history.samples.lives[id as usize]).filter(|life| life.born <= time)
+    {
         groups.entry(key(history, life.site)).or_default().push(life);
     }
     groups.values().filter_map(|arrays| doubling(history, floor, time, arrays)).collect()

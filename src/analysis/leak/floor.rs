@@ -26,8 +26,11 @@ impl Floor {
     pub fn of(history: &History, from: Nanos, time: Nanos) -> Self {
         let mut points = Vec::new();
         let mut previous = None::<&Collection>;
-        for collection in
-            history.collections_until(time).iter().filter(|collection| collection.is_full() && collection.end >= from)
+        for collection in history
+            .timeline
+            .collections_until(time)
+            .iter()
+            .filter(|collection| collection.is_full() && collection.end >= from)
         {
             // On .NET 8 and 9 one request gives two collections, which are one piece of evidence.
             let echo = previous.replace(collection).is_some_and(|first| {
@@ -115,6 +118,7 @@ impl Floor {
     fn continues(&self, history: &History, time: Nanos, slope: f64) -> bool {
         let size = |time| {
             history
+                .timeline
                 .collections_until(time)
                 .iter()
                 .rev()
@@ -138,9 +142,11 @@ impl Floor {
     pub fn holds_until(&self, history: &History, time: Nanos) -> bool {
         let usual = self.span() / (self.points.len() as u64 - 1);
         let overlooked = (2 * usual).max((time - self.from.min(time)) / 5);
-        let size = |time| history.collections_until(time).iter().rev().find_map(|gc| Some((gc.end, gc.heap?.total())));
+        let size = |time| {
+            history.timeline.collections_until(time).iter().rev().find_map(|gc| Some((gc.end, gc.heap?.total())))
+        };
         let Some(((_, at_floor), (last_seen, latest))) = size(self.end()).zip(size(time)) else { return false };
-        let since_seen = if time - last_seen > overlooked { history.allocated(last_seen..time) } else { 0.0 };
+        let since_seen = if time - last_seen > overlooked { history.samples.allocated(last_seen..time) } else { 0.0 };
         time - self.end() <= overlooked
             || latest as f64 + since_seen - (at_floor as f64) < NEGLIGIBLE.max(swing(&self.points))
     }
@@ -168,13 +174,16 @@ impl Floor {
     /// The part of the latest floor that the samples do not account for, if every sample was followed.
     pub fn predating(&self, history: &History) -> Option<f64> {
         let end = self.end();
-        let followed = history.blackouts.first().is_none_or(|&first| first > end) && !history.censuses.is_empty();
+        let followed =
+            history.samples.blackouts.first().is_none_or(|&first| first > end) && !history.samples.censuses.is_empty();
         let alive = history
+            .samples
             .tenured
             .iter()
-            .map(|&id| &history.lives[id as usize])
+            .map(|&id| &history.samples.lives[id as usize])
             .filter(|life| life.tenured_by(end) && life.fate_at(end) == Fate::Alive);
-        let sampled_share = history.covered(0..end).max(1) as f64 / end.saturating_sub(history.start).max(1) as f64;
+        let sampled_share =
+            history.timeline.covered(0..end).max(1) as f64 / end.saturating_sub(history.timeline.start).max(1) as f64;
         let since_attach = alive.map(|life| life.weight).sum::<f64>() / sampled_share;
         followed.then(|| (self.latest() - since_attach).max(0.0))
     }

@@ -56,7 +56,7 @@ pub struct Verdict {
 
 /// The verdict on everything up to `time`.
 pub fn verdict(history: &History, time: Nanos) -> Verdict {
-    verdict_from(history, history.start, time)
+    verdict_from(history, history.timeline.start, time)
 }
 
 /// Leaves out what came before `from`, such as a warm-up.
@@ -106,6 +106,7 @@ fn managed(history: &History, floor: &Floor, time: Nanos) -> Verdict {
         let unnamed = match suspects.is_empty() {
             false => "",
             true if history
+                .samples
                 .censuses
                 .last()
                 .is_some_and(|&last| last >= floor.points[count - 1].0.saturating_sub(SECOND)) =>
@@ -134,7 +135,7 @@ fn managed(history: &History, floor: &Floor, time: Nanos) -> Verdict {
         ));
     }
     let unsure = |but: String| found(Finding::Inconclusive, format!("the managed heap is steady, but {but}"));
-    if let Some(shortfall) = history.shortfall(&(floor.from..time)) {
+    if let Some(shortfall) = history.timeline.shortfall(&(floor.from..time)) {
         return unsure(format!("{shortfall}, so the whole was not seen"));
     }
     let limit = match outside::rest(history, floor.from, time) {
@@ -190,14 +191,20 @@ pub fn reveal(history: &History) -> Option<Nanos> {
         let named = verdict.suspects.into_iter().next().map(|suspect| suspect.method);
         (verdict.finding == Finding::Growing).then_some((verdict.outside_heap, named))
     };
-    let at_end = prime(verdict(history, history.duration))?;
+    let at_end = prime(verdict(history, history.timeline.duration))?;
     let moments: Vec<Nanos> = if at_end.0 {
-        history.usage.iter().map(|usage| usage.time).collect()
+        history.timeline.usage.iter().map(|usage| usage.time).collect()
     } else {
-        history.collections.iter().filter(|collection| collection.is_full()).map(|collection| collection.end).collect()
+        history
+            .timeline
+            .collections
+            .iter()
+            .filter(|collection| collection.is_full())
+            .map(|collection| collection.end)
+            .collect()
     };
     // A stride that is a power of two keeps the moment in place while a live history grows.
     let tried = moments.iter().step_by(moments.len().div_ceil(MOST_TRIED).next_power_of_two()).rev();
     let held = tried.take_while(|&&time| prime(verdict(history, time)).as_ref() == Some(&at_end));
-    Some(held.last().copied().unwrap_or(history.duration))
+    Some(held.last().copied().unwrap_or(history.timeline.duration))
 }

@@ -28,10 +28,10 @@ pub enum Rest {
 }
 
 pub fn rest(history: &History, from: Nanos, time: Nanos) -> Rest {
-    let usage = history.usage_until(time).iter().filter(|usage| usage.time >= from);
+    let usage = history.timeline.usage_until(time).iter().filter(|usage| usage.time >= from);
     let resident: Vec<Point> = usage.filter_map(|usage| Some((usage.time, usage.resident? as f64))).collect();
     let footprint = |figure: fn(&Footprint) -> Option<f64>| -> Vec<Point> {
-        let within = history.footprints.iter().filter(|footprint| (from..=time).contains(&footprint.time));
+        let within = history.timeline.footprints.iter().filter(|footprint| (from..=time).contains(&footprint.time));
         within.filter_map(|footprint| Some((footprint.time, figure(footprint)?))).collect()
     };
     let counts = [
@@ -63,24 +63,25 @@ pub fn rest(history: &History, from: Nanos, time: Nanos) -> Rest {
 /// is not known.
 fn less_the_heap(history: &History, readings: &[Point]) -> Vec<Point> {
     let Some((first, last)) = readings.first().zip(readings.last()) else { return Vec::new() };
-    let collections = history.collections_until(last.0).iter().filter(|collection| collection.end >= first.0);
+    let collections = history.timeline.collections_until(last.0).iter().filter(|collection| collection.end >= first.0);
     let after = |time: Nanos| readings.get(readings.partition_point(|reading| reading.0 < time));
     collections.filter_map(|gc| Some((gc.end, after(gc.end)?.1 - gc.committed.unwrap_or(0) as f64))).collect()
 }
 
 /// The rate in bytes a second, if it is steady and has not stopped.
 pub fn growth(history: &History, from: Nanos, time: Nanos) -> Option<f64> {
-    let usage = history.usage_until(time);
+    let usage = history.timeline.usage_until(time);
     let usage = &usage[usage.partition_point(|usage| usage.time < from)..];
     let resident = |at: Nanos| usage.get(usage.partition_point(|usage| usage.time < at))?.resident;
     // Committed pages become resident when first written, and by the next collection they have been.
-    let at_collections = history.collections_until(time).iter().skip(1).filter(|gc| gc.end >= from);
+    let at_collections = history.timeline.collections_until(time).iter().skip(1).filter(|gc| gc.end >= from);
     let mut outside: Vec<Point> =
         at_collections.filter_map(|gc| Some((gc.end, resident(gc.end)? as f64 - gc.committed? as f64))).collect();
     if outside.len() < 8 || outside.last()?.0 < time - time.saturating_sub(from) / 4 {
         // With few collections, the heap can have grown by no more than was allocated.
-        let managed =
-            |until: Nanos| history.allocated(0..until) * until as f64 / history.covered(0..until).max(1) as f64;
+        let managed = |until: Nanos| {
+            history.samples.allocated(0..until) * until as f64 / history.timeline.covered(0..until).max(1) as f64
+        };
         outside = usage
             .iter()
             .step_by(usage.len().div_ceil(256).max(1))

@@ -44,13 +44,14 @@ impl Suspect {
     }
 
     pub fn source<'a>(&self, history: &'a History) -> Option<&'a SourceLine> {
-        history.frames[self.frame?.index()].symbol.source()
+        history.definitions.frames[self.frame?.index()].symbol.source()
     }
 
     /// How many different chains of the user's own methods lead to it.
     pub fn paths(&self, history: &History) -> usize {
         let path = |&(site, _): &(SiteId, f64)| -> Vec<_> {
-            let frames = history.frames_of(site).into_iter().map(|frame| &history.frames[frame.index()]);
+            let frames =
+                history.definitions.frames_of(site).into_iter().map(|frame| &history.definitions.frames[frame.index()]);
             frames.filter(|frame| is_users(frame)).map(|frame| frame.symbol.method()).collect()
         };
         self.sites.iter().map(path).collect::<BTreeSet<_>>().len()
@@ -60,19 +61,19 @@ impl Suspect {
     pub fn title(&self, history: &History) -> String {
         let method = self.method.as_ref().map_or("code with no name".into(), |method| names::of_method(&method.name));
         let via = if is_blamed_through_unnamed(history, self.sites[0].0) { "unnamed code under " } else { "" };
-        format!("{} from {via}{method}", names::of_type(&history.types[self.ty.index()]))
+        format!("{} from {via}{method}", names::of_type(&history.definitions.types[self.ty.index()]))
     }
 
     /// The chain that holds most of its samples in the latest snapshot, or else most of its type, which the flag says.
     pub fn retained_by<'a>(&self, history: &'a History) -> Option<(&'a [Link], bool)> {
-        let chains = &history.retention.as_ref()?.chains;
+        let chains = &history.samples.retention.as_ref()?.chains;
         let sites = FxHashMap::from_iter(self.sites.iter().copied());
         let held = |chain: &Chain| -> u64 {
-            let lives = chain.samples.iter().map(|id| &history.lives[id.index()]);
+            let lives = chain.samples.iter().map(|id| &history.samples.lives[id.index()]);
             lives.filter(|life| sites.contains_key(&life.site)).map(|life| life.weight as u64).sum()
         };
         let own = chains.iter().map(|chain| (held(chain), chain)).filter(|own| own.0 > 0).max_by_key(|own| own.0);
-        let is_of_type = |link: &Link| link.name == history.types[self.ty.index()];
+        let is_of_type = |link: &Link| link.name == history.definitions.types[self.ty.index()];
         let usual = || chains.iter().find(|chain| chain.usual && chain.links.last().is_some_and(is_of_type));
         own.map(|own| (&*own.1.links, false)).or_else(|| usual().map(|chain| (&*chain.links, true)))
     }
@@ -86,7 +87,7 @@ impl Suspect {
         let heaviest = sites.first()?.0;
         let surviving_bytes = sites.iter().map(|site| site.1).sum();
         let frame = blamed(history, heaviest);
-        let ty = history.sites[heaviest.index()].ty;
+        let ty = history.definitions.sites[heaviest.index()].ty;
         Some(Self {
             method: key(history, heaviest).0,
             frame,
@@ -107,8 +108,8 @@ pub(super) type Key = (Option<Arc<Method>>, Option<TypeId>);
 /// Callers are left out, so that a leak reached from many places is one suspect.
 pub(super) fn key(history: &History, site: SiteId) -> Key {
     (
-        blamed(history, site).and_then(|frame| history.frames[frame.index()].symbol.method().cloned()),
-        Some(history.sites[site.index()].ty),
+        blamed(history, site).and_then(|frame| history.definitions.frames[frame.index()].symbol.method().cloned()),
+        Some(history.definitions.sites[site.index()].ty),
     )
 }
 
@@ -125,11 +126,12 @@ impl<'a> Evidence<'a> {
         let mut spans = Vec::new();
         let mut length = 0;
         let mut previous = from;
-        for &census in history.censuses.iter().filter(|&&census| census > from && census <= until) {
-            let blackout = history.blackouts[..history.blackouts.partition_point(|&time| time < census)].last();
+        for &census in history.samples.censuses.iter().filter(|&&census| census > from && census <= until) {
+            let blackout =
+                history.samples.blackouts[..history.samples.blackouts.partition_point(|&time| time < census)].last();
             let span = previous.max(blackout.copied().unwrap_or(0))..census;
             spans.push((span.clone(), length));
-            length += history.covered(span);
+            length += history.timeline.covered(span);
             previous = census;
         }
         Self { history, spans, length }
@@ -138,7 +140,7 @@ impl<'a> Evidence<'a> {
     fn interval(&self, born: Nanos) -> Option<usize> {
         let (span, before) =
             self.spans.get(self.spans.partition_point(|span| span.0.end < born)).filter(|span| span.0.start <= born)?;
-        let position = (before + self.history.covered(span.start..born)) as f64 / self.length.max(1) as f64;
+        let position = (before + self.history.timeline.covered(span.start..born)) as f64 / self.length.max(1) as f64;
         Some(((position * INTERVALS as f64) as usize).min(INTERVALS - 1))
     }
 }
@@ -200,7 +202,13 @@ pub fn find(history: &History, floor: &Floor, time: Nanos, proved: bool) -> Vec<
         .find(|span| span.0.end > middle)
         .map_or(0.0, |span| 1.0 - span.1 as f64 / evidence.length.max(1) as f64);
     let mut sites = FxHashMap::<SiteId, Group>::default();
-    for life in history.tenured.iter().map(|&id| &history.lives[id as usize]).filter(|life| life.tenured_by(time)) {
+    for life in history
+        .samples
+        .tenured
+        .iter()
+        .map(|&id| &history.samples.lives[id as usize])
+        .filter(|life| life.tenured_by(time))
+    {
         let Some(interval) = evidence.interval(life.born) else {
             if life.inherited && life.fate_at(time) == Fate::Alive {
                 sites.entry(life.site).or_default().inherited.push(life);
@@ -269,9 +277,9 @@ fn still_allocating(
 ) -> bool {
     const CLEARLY_EXPECTED: f64 = 6.0;
     let span = time - (time - floor.from) / INTERVALS as Nanos..time + 1;
-    let expected = per_second * seconds(history.covered(span.clone()));
+    let expected = per_second * seconds(history.timeline.covered(span.clone()));
     let mut known = FxHashMap::default();
-    let left_behind = history.born_in(span).filter(|life| {
+    let left_behind = history.samples.born_in(span).filter(|life| {
         life.fate_at(time) != Fate::Dead && *known.entry(life.site).or_insert_with(|| belongs(life.site))
     });
     expected < CLEARLY_EXPECTED || left_behind.count() as f64 > 0.15 * expected

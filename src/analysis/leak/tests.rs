@@ -6,7 +6,7 @@ const FOR_GOOD: fn(f64, &mut fastrand::Rng) -> f64 = |_, _| f64::INFINITY;
 
 fn judge(simulation: &Simulation) -> (Verdict, Option<String>) {
     let history = History::from_iter(simulation.events());
-    let verdict = verdict(&history, history.duration);
+    let verdict = verdict(&history, history.timeline.duration);
     let first = verdict.suspects.first().map(|suspect| suspect.title(&history));
     (verdict, first)
 }
@@ -117,7 +117,7 @@ fn evidence_from_before_a_loss_still_counts() {
     let mut history = History::default();
     for event in steady_garbage().with([Allocator::leak()]).events() {
         if event == Event::Clock(25 * SECOND) {
-            let unknown = (0..history.lives.len() as u64).map(crate::event::SampleId).collect();
+            let unknown = (0..history.samples.lives.len() as u64).map(crate::event::SampleId).collect();
             history.extend([Event::Fates(Fates {
                 time: 25 * SECOND,
                 unknown,
@@ -129,10 +129,11 @@ fn evidence_from_before_a_loss_still_counts() {
     }
     assert!(
         history
+            .samples
             .born_in(23 * SECOND..25 * SECOND)
-            .all(|life| life.fate_at(history.duration) != crate::model::Fate::Dead)
+            .all(|life| life.fate_at(history.timeline.duration) != crate::model::Fate::Dead)
     );
-    assert!(verdict(&history, history.duration).suspects[0].samples > 90);
+    assert!(verdict(&history, history.timeline.duration).suspects[0].samples > 90);
 }
 
 #[test]
@@ -158,7 +159,7 @@ fn growth_outside_the_heap_is_told_from_warming_up() {
 fn steady_takes_the_whole_process_over_the_whole_time() {
     let reason = |events: Vec<Event>| {
         let history = History::from_iter(events);
-        let verdict = verdict(&history, history.duration);
+        let verdict = verdict(&history, history.timeline.duration);
         assert_eq!(verdict.finding, Finding::Inconclusive, "{}", verdict.reason);
         verdict.reason
     };

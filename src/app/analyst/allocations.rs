@@ -80,7 +80,7 @@ impl Allocations {
         }
         let node = calls.find(root, self.traced[1..].iter().map(|name| &**name));
         parts::title(ui, &parts::type_name(&row.name));
-        let chains = context.history.retention.iter().flat_map(|snapshot| &snapshot.chains);
+        let chains = context.history.samples.retention.iter().flat_map(|snapshot| &snapshot.chains);
         let of_type = chains.filter(|chain| chain.links.last().is_some_and(|link| link.name == row.name));
         if let Some(chain) = of_type.max_by_key(|chain| (chain.samples.len(), chain.usual)) {
             parts::held_by(ui, &chain.links);

@@ -41,7 +41,7 @@ impl Collections {
     pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
         let history = context.history;
         let indexes = Summary::new(history, context.figures.filter.span.clone()).collection_indexes();
-        let rows = &history.collections[indexes.clone()];
+        let rows = &history.timeline.collections[indexes.clone()];
         let cell = |row: usize, column| match (&rows[row], column) {
             (gc, 0) => Cell::Text(kind(gc), GENERATIONS[usize::from(gc.generation)]),
             (gc, 1) => Cell::Figure(Some(gc.end as f64), |time| clock(time as Nanos)),
@@ -68,7 +68,7 @@ impl Collections {
 
     fn details(&mut self, ui: &mut Ui, context: &mut TabContext, index: usize) {
         let history = context.history;
-        let gc = &context.history.collections[index];
+        let gc = &context.history.timeline.collections[index];
         ui.label(RichText::new(format!("Collection {}: {}", gc.number, kind(gc))).font(code(14.0)));
         let added = if gc.added_pause > 0 {
             format!(", {} of it to report survivors", format::span(gc.added_pause))
@@ -86,7 +86,7 @@ impl Collections {
         }
         if ui.button("What led up to it").on_hover_text("Choose the range since the collection before").clicked() {
             context.requests.push(TabRequest::Range([
-                index.checked_sub(1).map_or(history.start, |before| history.collections[before].end),
+                index.checked_sub(1).map_or(history.timeline.start, |before| history.timeline.collections[before].end),
                 gc.end,
             ]));
         }
@@ -104,7 +104,7 @@ impl Collections {
         for ((list, half), (title, types)) in
             self.lists.iter_mut().zip(halves).zip([("collected", collected), ("newly survived", survived)])
         {
-            let name = |row: usize| &history.types[types[row].0.index()];
+            let name = |row: usize| &history.definitions.types[types[row].0.index()];
             let cell = |row: usize, column| {
                 if column == 0 {
                     Cell::Name(parts::type_name(name(row)))

@@ -46,7 +46,12 @@ fn for_baseline(filter: &Filter, own: &History, baseline: &Baseline) -> Filter {
     let filter = Filter { span: baseline.span.clone(), ..filter.clone() };
     let Some(other) = &baseline.other else { return filter };
     let same = |ty: crate::event::TypeId| {
-        other.types.iter().position(|name| *name == own.types[ty.index()]).unwrap_or(other.types.len())
+        other
+            .definitions
+            .types
+            .iter()
+            .position(|name| *name == own.definitions.types[ty.index()])
+            .unwrap_or(other.definitions.types.len())
     };
     Filter { ty: filter.ty.map(|ty| crate::event::TypeId(same(ty) as u32)), thread: None, ..filter }
 }

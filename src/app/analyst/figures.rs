@@ -42,7 +42,11 @@ pub struct Known {
 
 impl Known {
     pub fn of(history: &History) -> Self {
-        Self { duration: history.duration, has_ended: history.ending.is_some(), sites: history.sites.len() }
+        Self {
+            duration: history.timeline.duration,
+            has_ended: history.timeline.ending.is_some(),
+            sites: history.definitions.sites.len(),
+        }
     }
 }
 
@@ -70,7 +74,8 @@ impl Figures {
         if same_question && known == self.known && filter.span == self.filter.span {
             return None;
         }
-        let steady_for = STEADY_FOR * (1 + (history.lives.len() + 20 * history.sites.len()) as u32 / 1_000_000);
+        let steady_for =
+            STEADY_FOR * (1 + (history.samples.lives.len() + 20 * history.definitions.sites.len()) as u32 / 1_000_000);
         let wait = self.made.and_then(|made| steady_for.checked_sub(made.elapsed()));
         if same_question && wait.is_some() {
             return wait;

@@ -71,13 +71,14 @@ impl Filters {
             HEAPS.into_iter().for_each(|(heap, name)| _ = ui.selectable_value(&mut self.heap, heap, name));
         });
         let thread = |index: Option<u32>| {
-            index.map_or("All threads".into(), |index| format!("Thread {}", history.threads[index as usize]))
+            index
+                .map_or("All threads".into(), |index| format!("Thread {}", history.definitions.threads[index as usize]))
         };
         ComboBox::from_id_salt("thread").selected_text(thread(self.thread)).height(400.0).show_ui(ui, |ui| {
             egui::ScrollArea::vertical().max_height(380.0).show_rows(
                 ui,
                 22.0,
-                history.threads.len() + 1,
+                history.definitions.threads.len() + 1,
                 |ui, rows| {
                     for index in rows.map(|row| (row as u32).checked_sub(1)) {
                         ui.selectable_value(&mut self.thread, index, thread(index));
@@ -86,7 +87,7 @@ impl Filters {
             );
         });
         if let Some(ty) = self.ty {
-            let name: String = names::of_type(&history.types[ty.index()]).chars().take(40).collect();
+            let name: String = names::of_type(&history.definitions.types[ty.index()]).chars().take(40).collect();
             let chip = ui
                 .add(egui::Button::new(format!("only {name}  ×")).selected(true))
                 .on_hover_text("Show all types again (Esc)");

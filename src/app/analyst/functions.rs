@@ -156,7 +156,7 @@ impl Functions {
         let selection = &context.figures.selection;
         let name = &row.method.name;
         let (version, near) = self.near.get((context.figures.version, name.clone()), || {
-            (self.surveys, self.lists[0].table.seek) = (self.surveys + 1, history.ending.is_some());
+            (self.surveys, self.lists[0].table.seek) = (self.surveys + 1, history.timeline.ending.is_some());
             (self.surveys, function::surroundings(history, selection, name))
         });
         parts::title(ui, &parts::method_name(name));
@@ -170,7 +170,7 @@ impl Functions {
         let rest = ui.available_rect_before_wrap();
         let lengths = [near.types.len(), near.callers.len(), near.callees.len()];
         let entry = |part: usize, row: usize| match part {
-            0 => (parts::type_name(&history.types[near.types[row].0.index()]), &near.types[row].1),
+            0 => (parts::type_name(&history.definitions.types[near.types[row].0.index()]), &near.types[row].1),
             1 => (parts::method_name(&near.callers[row].0.name), &near.callers[row].1),
             _ => (parts::method_name(&near.callees[row].0.name), &near.callees[row].1),
         };

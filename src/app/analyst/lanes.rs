@@ -31,11 +31,14 @@ impl Lanes {
             rect.with_min_x(rect.left() + if rect.width() < 620.0 { 112.0 } else { 176.0 }).shrink2(vec2(6.0, 3.0));
         let axis = Axis::new(history, plot.x_range());
         let response = ui.interact(plot, ui.scope_id().with("lanes"), Sense::CLICK | Sense::DRAG);
-        let at = |x: f32| axis.time(x).min(history.duration);
+        let at = |x: f32| axis.time(x).min(history.timeline.duration);
         let count = (plot.width() / COLUMN).max(1.0) as usize;
         let (span, columns) = self.columns.get((known, count), || {
-            let count = ((axis.x(history.duration) - plot.left()) / COLUMN).max(1.0) as usize;
-            ([history.start, history.duration], lanes::columns(history, history.span(), count))
+            let count = ((axis.x(history.timeline.duration) - plot.left()) / COLUMN).max(1.0) as usize;
+            (
+                [history.timeline.start, history.timeline.duration],
+                lanes::columns(history, history.timeline.span(), count),
+            )
         });
         let moment = player.time();
         let pointer = response.hover_pos().or(response.interact_pointer_pos()).map(|pointer| at(pointer.x));
@@ -64,7 +67,7 @@ impl Lanes {
             ),
             ("live bytes", known(format::bytes(here.bytes))),
             ("change", known(format!("{}{}", if change < 0.0 { "-" } else { "+" }, format::bytes(change.abs())))),
-            ("collections", format::count(history.collections_until(read).len() as u64)),
+            ("collections", format::count(history.timeline.collections_until(read).len() as u64)),
         ];
         for (index, (title, value)) in readings.into_iter().enumerate() {
             let y = lane(index).center();
@@ -86,7 +89,7 @@ impl Lanes {
         }
         let dragged = self.dragged_from.zip(pointer).map(|(from, to)| [from.min(to), from.max(to)]);
         let [from, to] =
-            dragged.or(player.scene.view.range).unwrap_or([history.start, moment]).map(|time| axis.x(time));
+            dragged.or(player.scene.view.range).unwrap_or([history.timeline.start, moment]).map(|time| axis.x(time));
         for outside in [plot.left()..=from, to..=plot.right()] {
             painter.rect_filled(Rect::from_x_y_ranges(outside, rect.y_range()), 0.0, PANEL.gamma_multiply(0.7));
         }
@@ -104,7 +107,7 @@ impl Lanes {
         }
 
         let marked = pointer.filter(|_| response.double_clicked()).and_then(|time| {
-            let mut marks = history.marks.all().iter().rev().filter(|mark| mark.start <= time);
+            let mut marks = history.timeline.marks.all().iter().rev().filter(|mark| mark.start <= time);
             marks.find_map(|mark| Some([mark.start, mark.end.filter(|&end| end >= time)?]))
         });
         if response.drag_stopped() {
@@ -153,7 +156,7 @@ fn curves(
 }
 
 fn events(painter: &Painter, history: &History, axis: Axis, lane: Rangef, plot: Rect) {
-    let mut rest = &history.collections[..];
+    let mut rest = &history.timeline.collections[..];
     while let Some(first) = rest.first() {
         let x = axis.x(first.end);
         let (near, later) = rest.split_at(rest.partition_point(|gc| axis.x(gc.end) < x + 2.0));
@@ -167,7 +170,7 @@ fn events(painter: &Painter, history: &History, axis: Axis, lane: Rangef, plot: 
         rest = later;
     }
     let mut painted_to = plot.left();
-    for gap in history.gaps(0) {
+    for gap in history.timeline.gaps(0) {
         let left = axis.x(gap.start).max(painted_to);
         let right = axis.x(gap.end).max(axis.x(gap.start) + 1.0);
         if right - left >= 1.0 {

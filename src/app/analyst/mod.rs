@@ -191,12 +191,13 @@ impl Analyst {
         let view = player.scene.view;
         let history = player.scene.history();
         let time = player.time();
-        let metric = if view.width == Width::Cpu && !history.cpu.is_empty() { Metric::Cpu } else { Metric::Bytes };
+        let metric =
+            if view.width == Width::Cpu && !history.samples.cpu.is_empty() { Metric::Cpu } else { Metric::Bytes };
         self.filters.show(ui, history, player.name(), metric);
         let ty = self.filters.ty;
         let heap = self.filters.heap;
         let thread = self.filters.thread;
-        let span = view.range.map_or(history.start..time, |[from, to]| from..to);
+        let span = view.range.map_or(history.timeline.start..time, |[from, to]| from..to);
         if let Some(wait) = self.figures.update(history, Filter { span, metric, ty, heap, thread }, view.fold) {
             ui.request_repaint_after(wait);
         }

@@ -100,8 +100,8 @@ pub fn source_link(ui: &mut Ui, context: &mut TabContext, source: Option<SourceL
 /// The line of a node's heaviest stack that is in its method, or else the nearest of the user's that leads to it.
 pub fn source_of(history: &History, calls: &Calls, node: usize) -> Option<SourceLine> {
     let name = calls.name(node)?;
-    let frames = history.frames_of(calls.heaviest_site(node)?);
-    let inward = frames.iter().rev().map(|frame| &history.frames[frame.index()]);
+    let frames = history.definitions.frames_of(calls.heaviest_site(node)?);
+    let inward = frames.iter().rev().map(|frame| &history.definitions.frames[frame.index()]);
     let mut from_it = inward.skip_while(|frame| {
         name.role != Role::Type && frame.symbol.method().is_none_or(|method| method.name != name.raw)
     });
@@ -111,14 +111,19 @@ pub fn source_of(history: &History, calls: &Calls, node: usize) -> Option<Source
 /// A node's heaviest stack, innermost first, as .NET prints one.
 pub fn stack_text(history: &History, calls: &Calls, node: usize) -> Option<String> {
     let site = calls.heaviest_site(node)?;
-    let frames = history.inward(site).map(|frame| &history.frames[frame.index()]).map(|frame| {
-        let place =
-            frame.symbol.source().map_or(String::new(), |source| format!(" in {}:line {}", source.file, source.line));
-        format!("   at {}{place}", names::of_frame(frame))
-    });
-    let origin = crate::analysis::paths::marker(history.origin(site)).map(|marker| format!("   {marker}"));
-    let lines =
-        [history.types[history.sites[site.index()].ty.index()].to_string()].into_iter().chain(frames).chain(origin);
+    let frames =
+        history.definitions.inward(site).map(|frame| &history.definitions.frames[frame.index()]).map(|frame| {
+            let place = frame
+                .symbol
+                .source()
+                .map_or(String::new(), |source| format!(" in {}:line {}", source.file, source.line));
+            format!("   at {}{place}", names::of_frame(frame))
+        });
+    let origin = crate::analysis::paths::marker(history.definitions.origin(site)).map(|marker| format!("   {marker}"));
+    let lines = [history.definitions.types[history.definitions.sites[site.index()].ty.index()].to_string()]
+        .into_iter()
+        .chain(frames)
+        .chain(origin);
     Some(lines.map(|line| names::printable(&line) + "\n").collect())
 }
 
@@ -173,7 +178,7 @@ fn verdict(ui: &mut Ui, context: &mut TabContext) {
         ui.horizontal_wrapped(|ui| {
             source_link(ui, context, suspect.source(history).cloned());
             if ui.button("Backtrace").clicked() {
-                context.requests.push(TabRequest::Type(history.types[suspect.ty.index()].clone()));
+                context.requests.push(TabRequest::Type(history.definitions.types[suspect.ty.index()].clone()));
             }
         });
     }

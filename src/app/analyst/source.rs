@@ -37,7 +37,7 @@ impl SourcePane {
     }
 
     pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
-        let url = context.history.source_links.get(&self.at.file);
+        let url = context.history.definitions.source_links.get(&self.at.file);
         ui.horizontal_wrapped(|ui| {
             ui.label(RichText::new(names::of_source(&self.at)).font(code(14.0)))
                 .on_hover_text(parts::clipped(&self.at.file));

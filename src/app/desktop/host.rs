@@ -206,7 +206,8 @@ impl Host {
     pub fn own_cost(&self, player: &Player) -> Option<String> {
         self.session.as_ref().filter(|session| session.live.is_running())?.live.remote.as_ref()?;
         let history = player.scene.history();
-        let summary = Summary::new(history, history.duration.saturating_sub(5 * SECOND)..history.duration);
+        let summary =
+            Summary::new(history, history.timeline.duration.saturating_sub(5 * SECOND)..history.timeline.duration);
         let memory = format::bytes(summary.usage?.1.own_memory? as f64);
         Some(format!(" · Cinder uses {:.0}% of a core and {memory}", summary.own_cpu_percent()?))
     }

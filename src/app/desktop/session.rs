@@ -65,10 +65,10 @@ impl Session {
         news.extend(
             self.live.remote.iter().flat_map(|remote| remote.notices()).map(|notice| format!("Note: {notice}.")),
         );
-        let forgotten = player.scene.history().forgotten_survivors;
+        let forgotten = player.scene.history().samples.forgotten_survivors;
         player.scene.extend(events);
         player.scene.keep_within(self.most_memory);
-        if player.scene.history().forgotten_survivors > forgotten {
+        if player.scene.history().samples.forgotten_survivors > forgotten {
             news.extend(warnings::forgotten_survivors(player.scene.history()).map(|warning| format!("{warning}.")));
         }
         player.lag.take_if(|_| !self.live.is_running());
@@ -80,13 +80,13 @@ impl Session {
         let forecast = self.live.remote.as_ref().filter(|_| self.live.is_running())?.forecast();
         let history = &player.scene.model.history;
         let time = player.scene.tick().time();
-        if history.statuses.last()?.survivors != Survivors::On {
+        if history.timeline.statuses.last()?.survivors != Survivors::On {
             return Some(format!(
                 "S turns survivors on, adding about {} to each full collection",
                 format::span(forecast.walk())
             ));
         }
-        if player.scene.director.reveal.is_some() && history.retention.is_none() {
+        if player.scene.director.reveal.is_some() && history.samples.retention.is_none() {
             return Some(format!("R finds what holds the leak, pausing about {}", format::span(forecast.snapshot())));
         }
         let pause = format::span(forecast.collection() * forecast.collections_per_trigger);
@@ -101,7 +101,8 @@ impl Session {
         };
         let confirmed =
             self.offered.take().is_some_and(|(offered, when)| offered == command && when.elapsed() < SHOWN_FOR);
-        let following = player.scene.history().statuses.last().is_some_and(|status| status.survivors == Survivors::On);
+        let following =
+            player.scene.history().timeline.statuses.last().is_some_and(|status| status.survivors == Survivors::On);
         let forecast = remote.forecast();
         self.offered = (!confirmed).then(|| (command, Instant::now()));
         match command {

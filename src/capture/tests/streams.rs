@@ -18,23 +18,23 @@ fn every_format_and_pointer_size_reads_the_same_in_pieces_of_any_size() {
     let expected = read_with((), &program(Dialect::USUAL), usize::MAX).0;
     assert_eq!((expected.process.pid, expected.process.started.as_deref()), (Some(77), Some("2026-03-01T12:30:05Z")));
     assert_eq!(
-        (expected.mode, &*expected.types[0], expected.allocated(0..u64::MAX)),
+        (expected.mode, &*expected.definitions.types[0], expected.samples.allocated(0..u64::MAX)),
         (Some(Mode::Tick), "Größe[]", 200_000.0)
     );
     assert_eq!(
-        expected.lives.iter().map(|life| (life.born, life.size)).collect::<Vec<_>>(),
+        expected.samples.lives.iter().map(|life| (life.born, life.size)).collect::<Vec<_>>(),
         [(MILLISECOND, 24), (10 * MILLISECOND, 48)]
     );
     assert_eq!(
-        expected.frames.iter().map(crate::analysis::names::of_frame).collect::<Vec<_>>(),
+        expected.definitions.frames.iter().map(crate::analysis::names::of_frame).collect::<Vec<_>>(),
         ["0x6010", "App.Inner"]
     );
     assert_eq!(
-        (expected.collections[0].pause, expected.collections[0].heap.unwrap().size),
+        (expected.timeline.collections[0].pause, expected.timeline.collections[0].heap.unwrap().size),
         (Some(7 * MILLISECOND), [1000, 3000, 5000, 7000, 0])
     );
     assert_eq!(
-        expected.gaps(0).map(|gap| (gap.cause, gap.events)).collect::<Vec<_>>(),
+        expected.timeline.gaps(0).map(|gap| (gap.cause, gap.events)).collect::<Vec<_>>(),
         [(GapCause::Lost, 3), (GapCause::Lost, 2)]
     );
     for dialect in Dialect::all() {
@@ -56,7 +56,7 @@ fn a_sampled_object_weighs_its_size_over_its_chance() {
         );
     }
     // 102,400 + 23 / 2 for a small object, size / (1 - 1 / e) at the mean, and its own size for a huge one.
-    let weights: Vec<_> = trace.history().lives.iter().map(|life| life.weight.floor()).collect();
+    let weights: Vec<_> = trace.history().samples.lives.iter().map(|life| life.weight.floor()).collect();
     assert_eq!(weights, [102_411.0, 161_993.0, 50_000_000.0]);
 }
 
@@ -67,8 +67,8 @@ fn a_stream_cut_anywhere_gives_its_whole_blocks_and_is_incomplete() {
         let mut samples = 0;
         for cut in 0..stream.len() {
             let (history, readable) = read_with((), &stream[..cut], 4096);
-            assert!(readable && !history.is_complete() && history.lives.len() >= samples, "{cut}");
-            samples = history.lives.len();
+            assert!(readable && !history.timeline.is_complete() && history.samples.lives.len() >= samples, "{cut}");
+            samples = history.samples.lives.len();
         }
         assert_eq!(samples, 2);
     }
@@ -91,7 +91,7 @@ fn damaged_streams_are_refused_or_read_and_never_panic() {
             let (history, readable) = read_with((), &damaged, 4096);
             crate::analysis::tables::Tables::new(
                 &history,
-                &Selection::new(&history, &Filter::of(0..history.duration, Default::default())),
+                &Selection::new(&history, &Filter::of(0..history.timeline.duration, Default::default())),
             );
             refused += usize::from(!readable);
         }

@@ -4,7 +4,12 @@ use crate::model::Fate::{self, Alive, Dead, Doubted, Unknown};
 /// Each sample's fate, and whether it came through a full collection.
 fn fates(trace: Builder) -> Vec<(Fate, bool)> {
     let history = trace.history();
-    history.lives.iter().map(|life| (life.fate_at(history.duration), life.tenured_by(history.duration))).collect()
+    history
+        .samples
+        .lives
+        .iter()
+        .map(|life| (life.fate_at(history.timeline.duration), life.tenured_by(history.timeline.duration)))
+        .collect()
 }
 
 fn with_samples(addresses: &[u64]) -> Builder {

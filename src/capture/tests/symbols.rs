@@ -6,9 +6,12 @@ use crate::analysis::names::of_frame;
 /// The innermost frame of each sample.
 fn innermost(history: &History) -> Vec<String> {
     history
+        .samples
         .lives
         .iter()
-        .map(|life| of_frame(&history.frames[history.frames_of(life.site).last().unwrap().index()]))
+        .map(|life| {
+            of_frame(&history.definitions.frames[history.definitions.frames_of(life.site).last().unwrap().index()])
+        })
         .collect()
 }
 

@@ -74,7 +74,7 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         let (time, bytes) = (row.ranges > 0).then(|| (seconds(row.time), whole(row.bytes))).unzip();
         json!({ "name": row.name, "count": row.count, "ranges": row.ranges, "duration_s": time, "bytes": bytes })
     };
-    let gaps = history.gaps(summary.span.start).filter(|gap| gap.start <= summary.span.end).map(|gap| {
+    let gaps = history.timeline.gaps(summary.span.start).filter(|gap| gap.start <= summary.span.end).map(|gap| {
         let cause = match gap.cause {
             GapCause::Lost => "lost",
             GapCause::Budget => "budget",
@@ -83,15 +83,15 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         json!({ "from_s": seconds(gap.start), "to_s": seconds(gap.end), "cause": cause, "events": (gap.cause == GapCause::Lost).then_some(gap.events) })
     });
     let [gen0, gen1, gen2] = summary.by_generation();
-    let status = history.status_at(summary.span.end);
+    let status = history.timeline.status_at(summary.span.end);
     json!({
         "schema": SCHEMA,
         "process": { "pid": process.pid, "name": process.name, "runtime": process.runtime, "started": process.started },
         "mode": history.mode.map(|mode| mode.name()),
         "exact": history.is_exact(),
         "bias": Metric::Bytes.caveat(history).filter(|_| history.mode == Some(Mode::Tick)),
-        "complete": history.is_complete(),
-        "ending": history.ending.map(|ending| ending.name()),
+        "complete": history.timeline.is_complete(),
+        "ending": history.timeline.ending.map(|ending| ending.name()),
         "start_s": seconds(summary.span.start),
         "duration_s": seconds(summary.duration()),
         "covered_s": seconds(summary.covered),
@@ -114,8 +114,8 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         "modules": Vec::from_iter(groups::modules(history, selection).iter().take(top).map(group)),
         "areas": Vec::from_iter(groups::areas(history, selection, rules).iter().take(top).map(group)),
         "marks": Vec::from_iter(groups::marks(history, &summary.span).iter().take(top).map(mark)),
-        "cpu": (!history.cpu.is_empty()).then(|| cpu(findings, top)),
-        "snapshot": history.retention.as_ref().map(|snapshot| json!({ "time_s": seconds(snapshot.time), "objects": snapshot.objects })),
+        "cpu": (!history.samples.cpu.is_empty()).then(|| cpu(findings, top)),
+        "snapshot": history.samples.retention.as_ref().map(|snapshot| json!({ "time_s": seconds(snapshot.time), "objects": snapshot.objects })),
         "gcs": Vec::from_iter(summary.collection_indexes().take(top).map(|index| collection(history, index))),
         "gaps": gaps.collect::<Vec<_>>(),
         "warnings": warnings::warnings(history),
@@ -124,7 +124,7 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
 }
 
 fn overhead(Findings { history, summary, .. }: &Findings) -> Value {
-    let status = history.status_at(summary.span.end);
+    let status = history.timeline.status_at(summary.span.end);
     let spent = |part: fn(&crate::event::Usage) -> Option<Nanos>| {
         summary
             .usage
@@ -173,9 +173,10 @@ fn cpu(Findings { history, summary, .. }: &Findings, top: usize) -> Value {
 
 fn collection(history: &History, index: usize) -> Value {
     const TOP_TYPES: usize = 5;
-    let collection = &history.collections[index];
+    let collection = &history.timeline.collections[index];
     let outcome = collections::outcome(history, index);
-    let row = |&(ty, bytes): &(TypeId, f64)| json!({ "name": history.types[ty.index()], "bytes": whole(bytes) });
+    let row =
+        |&(ty, bytes): &(TypeId, f64)| json!({ "name": history.definitions.types[ty.index()], "bytes": whole(bytes) });
     let top = |types: &[(TypeId, f64)]| Vec::from_iter(types.iter().take(TOP_TYPES).map(row));
     let sizes = |[gen0, gen1, gen2, large, pinned]: [u64; 5]| json!({ "gen0": gen0, "gen1": gen1, "gen2": gen2, "large": large, "pinned": pinned });
     json!({
@@ -192,16 +193,20 @@ fn collection(history: &History, index: usize) -> Value {
 }
 
 fn suspect(history: &History, suspect: &Suspect) -> Value {
-    let frames = history.frames_of(suspect.sites[0].0).into_iter().map(|frame| &history.frames[frame.index()]);
+    let frames = history
+        .definitions
+        .frames_of(suspect.sites[0].0)
+        .into_iter()
+        .map(|frame| &history.definitions.frames[frame.index()]);
     let source = suspect.source(history);
     let chain = suspect.retained_by(history);
     let link = |link: &Link| json!({ "kind": link.kind.name(), "name": link.name, "repeats": link.repeats });
     json!({
-        "type": history.types[suspect.ty.index()],
+        "type": history.definitions.types[suspect.ty.index()],
         "method": suspect.method.as_ref().map(|method| &method.name),
         "file": source.map(|source| &source.file), "line": source.map(|source| source.line),
         "stack": frames.map(names::of_frame).collect::<Vec<_>>(),
-        "resumed": history.origin(suspect.sites[0].0) == Origin::Resumed,
+        "resumed": history.definitions.origin(suspect.sites[0].0) == Origin::Resumed,
         "paths": suspect.paths(history),
         "samples": suspect.samples,
         "surviving_bytes": whole(suspect.surviving_bytes), "bytes_per_s": whole(suspect.bytes_per_s),

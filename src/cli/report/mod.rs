@@ -44,7 +44,7 @@ pub fn run(args: &Report) -> Result<()> {
     let Some(by) = args.by.or(implied) else { return print(&findings.overview(args.top)) };
     let table = match by {
         By::Type if metric == Metric::Cpu => bail!("CPU time has no types; use --by function, module, area or path"),
-        By::Mark if history.marks.all().is_empty() => {
+        By::Mark if history.timeline.marks.all().is_empty() => {
             bail!("the recording has no marks; record with --marks and an EventSource's name")
         }
         By::Type => findings.types(rows),
@@ -104,13 +104,13 @@ impl<'a> Findings<'a> {
     }
 
     fn cpu(&self) -> Vec<String> {
-        let sampled =
-            (!self.history.cpu.is_empty()).then(|| Self::new(self.history, self.summary.span.clone(), Metric::Cpu));
+        let sampled = (!self.history.samples.cpu.is_empty())
+            .then(|| Self::new(self.history, self.summary.span.clone(), Metric::Cpu));
         sampled.map_or(Vec::new(), |cpu| [cpu.functions(3), vec![format!("Time is {}", Metric::CPU_MEANING)]].concat())
     }
 
     fn resident(&self) -> Option<u64> {
-        self.history.usage_until(self.summary.span.end).iter().rev().find_map(|usage| usage.resident)
+        self.history.timeline.usage_until(self.summary.span.end).iter().rev().find_map(|usage| usage.resident)
     }
 
     fn committed(&self) -> Option<u64> {

@@ -24,7 +24,9 @@ impl Findings<'_> {
             0 => format::span(summary.duration()),
             start => format!("{} to {}", format::span(start), format::span(summary.span.end)),
         });
-        who.extend(self.history.ending.filter(|&ending| ending != Ending::Stopped).map(|ending| ending.name().into()));
+        who.extend(
+            self.history.timeline.ending.filter(|&ending| ending != Ending::Stopped).map(|ending| ending.name().into()),
+        );
         let mut lines = vec![names::printable(&who.join(", "))];
         let source = self.history.mode.map_or("none", Mode::source);
         let basis = self.history.basis();
@@ -83,12 +85,17 @@ impl Findings<'_> {
                 let links = Vec::from_iter(links.iter().map(names::of_link)).join(" > ");
                 format!("     {} {links}", if by_type { "most of its type is held by" } else { "held by" })
             }));
-            let frames = history.inward(suspect.sites[0].0).map(|frame| &history.frames[frame.index()]);
+            let frames =
+                history.definitions.inward(suspect.sites[0].0).map(|frame| &history.definitions.frames[frame.index()]);
             let mut callers: Vec<_> =
                 frames.filter(|frame| is_users(frame)).map(|frame| names::of_method(&names::of_frame(frame))).collect();
             callers.dedup();
-            let outermost = history.inward(suspect.sites[0].0).last().map(|frame| &history.frames[frame.index()]);
-            if outermost.is_some_and(is_users) && history.origin(suspect.sites[0].0) == Origin::Resumed {
+            let outermost = history
+                .definitions
+                .inward(suspect.sites[0].0)
+                .last()
+                .map(|frame| &history.definitions.frames[frame.index()]);
+            if outermost.is_some_and(is_users) && history.definitions.origin(suspect.sites[0].0) == Origin::Resumed {
                 callers.push(paths::RESUMED.into());
             }
             let others = Some(suspect.paths(history) as u64 - 1).filter(|&others| others > 0);
@@ -101,7 +108,7 @@ impl Findings<'_> {
                     .map(|callers| format!("     called by {}{others}", callers.join(" < "))),
             );
         }
-        let off = history.statuses.iter().take_while(|status| status.time <= self.summary.span.end);
+        let off = history.timeline.statuses.iter().take_while(|status| status.time <= self.summary.span.end);
         let off = off.collect::<Vec<_>>().chunk_by(|a, b| a.survivors == b.survivors).last().map(|run| *run[0]);
         if let Some((status, why)) = off.and_then(|status| Some((status, survivors_off(status.survivors)?))) {
             let since = if status.time > 0 { format!(" from {}", format::span(status.time)) } else { String::new() };
@@ -143,7 +150,7 @@ impl Findings<'_> {
             ),
         ];
         lines.extend(warnings::forgotten_survivors(self.history).map(|warning| format!("Survivors:   {warning}")));
-        if self.history.retention.as_ref().is_some_and(|snapshot| snapshot.objects.is_none()) {
+        if self.history.samples.retention.as_ref().is_some_and(|snapshot| snapshot.objects.is_none()) {
             lines.push("Snapshot:    it did not arrive whole, so what holds the survivors is unknown".into());
         }
         lines
@@ -152,7 +159,7 @@ impl Findings<'_> {
     pub(super) fn notes(&self) -> Vec<String> {
         let errors = (self.selection.all.variance > 0.0)
             .then_some("errors are 95% intervals, and ? marks a row with too few samples");
-        let inherited = (self.history.start > 0 && self.summary.span.start == self.history.start)
+        let inherited = (self.history.timeline.start > 0 && self.summary.span.start == self.history.timeline.start)
             .then_some("the recording's beginning was left out, but its survivors count as surviving");
         errors
             .into_iter()

@@ -58,7 +58,7 @@ impl Findings<'_> {
     }
 
     fn type_name(&self, ty: TypeId) -> String {
-        names::of_type(&self.history.types[ty.index()])
+        names::of_type(&self.history.definitions.types[ty.index()])
     }
 
     pub(super) fn paths(&self, most: usize) -> Vec<String> {
@@ -136,7 +136,7 @@ impl Findings<'_> {
             format!("{number:>7} {time:>10} {generation:>4} {pause:>9} {before:>10} {after:>10}  {reason:28} {types}")
         };
         let row = |index: usize| {
-            let gc = &self.history.collections[index];
+            let gc = &self.history.timeline.collections[index];
             let top = |types: &[(TypeId, f64)]| {
                 types
                     .first()

@@ -95,8 +95,8 @@ impl Film<'_> {
 pub fn export(gpu: &Gpu, history: History, request: &Request, out: &mut dyn Write, progress: Progress) -> Result<()> {
     let scene = Scene::new(history, request.view, request.aspect.stage(request.format));
     let reveal = scene.director.reveal.as_ref().map(|reveal| reveal.0);
-    let end = scene.history().duration;
-    let start = scene.history().start;
+    let end = scene.history().timeline.duration;
+    let start = scene.history().timeline.start;
     let screen = Offscreen::new(gpu, scene.stage().pixels)?;
     let mut film = Film { scene, screen, grain: request.format != Format::Gif, progress };
     let shots = |rate| pacing::plan(request.span.clone(), start..end, request.at.or(reveal), rate);

@@ -34,14 +34,14 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos, verdict: &Verdict) {
     }
     news(painter, scene, time);
     if scene.bars().len() <= 1 {
-        let text = match scene.history().status_at(time) {
+        let text = match scene.history().timeline.status_at(time) {
             Some(status) if !status.sampling => "Not sampling now, to stay inside the overhead budget",
-            _ if scene.view.width == Width::Cpu && scene.history().cpu.is_empty() => {
+            _ if scene.view.width == Width::Cpu && scene.history().samples.cpu.is_empty() => {
                 "No CPU time was sampled; --cpu records it"
             }
             _ if scene.view.width == Width::Cpu => "No managed code was seen to run in the last few seconds",
             _ if scene.view.width == Width::Surviving => "No sample is known to have survived a collection",
-            _ if scene.history().ending.is_none() => "Waiting for the target to allocate",
+            _ if scene.history().timeline.ending.is_none() => "Waiting for the target to allocate",
             _ => "No allocations were sampled in the last few seconds",
         };
         let text = theme::fitted(painter, text.into(), prose(19.0), SOFT, graph.width(), 3);
@@ -66,7 +66,7 @@ fn caption(painter: &Painter, scene: &Scene, bar: &Bar, suspect: &Suspect) {
     let summit = summit(scene, bar);
     let widest = (graph.width() * 0.44).clamp(230.0, 400.0);
     let method = suspect.method.as_ref().map_or("code with no name".into(), |method| names::of_method(&method.name));
-    let ty = names::of_type(&history.types[suspect.ty.index()]);
+    let ty = names::of_type(&history.definitions.types[suspect.ty.index()]);
     let lines = [
         (method, code(16.0), INK),
         (
@@ -112,7 +112,7 @@ fn news(painter: &Painter, scene: &Scene, time: Nanos) {
         let opacity = (2.0 * seconds(SHOWN_FOR.saturating_sub(since))).min(1.0) as f32;
         pen.x = painter.text(pen, Align2::LEFT_CENTER, text, code(11.5), colour.gamma_multiply(opacity)).right() + 18.0;
     };
-    let recent = history.collections_until(time).iter().rev().take_while(|gc| time - gc.end < SHOWN_FOR);
+    let recent = history.timeline.collections_until(time).iter().rev().take_while(|gc| time - gc.end < SHOWN_FOR);
     // Among many collections, the first of each half second is named, so that there is time to read it.
     if let Some(gc) =
         recent.min_by_key(|gc| std::cmp::Reverse((gc.generation, gc.end / (SECOND / 2), std::cmp::Reverse(gc.end))))
@@ -125,7 +125,7 @@ fn news(painter: &Painter, scene: &Scene, time: Nanos) {
             time - gc.end,
         );
     }
-    let gaps = history.gaps(time.saturating_sub(SHOWN_FOR)).take(256).filter(|gap| gap.start <= time);
+    let gaps = history.timeline.gaps(time.saturating_sub(SHOWN_FOR)).take(256).filter(|gap| gap.start <= time);
     if let Some(gap) = gaps.max_by_key(|gap| (gap.cause != GapCause::Budget, gap.end)) {
         let text = match gap.cause {
             GapCause::Lost => "events lost here",

@@ -19,7 +19,7 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos, verdict: &Verdict, n
     let figures_width = if narrow { 0.0 } else { FIGURE_WIDTH * figures.len() as f32 };
 
     painter.text(pos2(rect.right(), rect.top() + 10.0), Align2::RIGHT_CENTER, clock(time), code(19.0), INK);
-    let (state, colour) = match (notes.speed, history.ending.filter(|_| time >= history.duration)) {
+    let (state, colour) = match (notes.speed, history.timeline.ending.filter(|_| time >= history.timeline.duration)) {
         _ if notes.live => ("live".into(), FLAME),
         (_, Some(ending)) if ending != Ending::Stopped => {
             (ending.name().replace("crashed or was killed", "died"), WARNING)
@@ -85,10 +85,15 @@ const CLOCK_WIDTH: f32 = 84.0;
 /// Each with what it is. They change twice a second, which is as fast as they can be read.
 fn figures(scene: &Scene, time: Nanos) -> Vec<(String, String)> {
     let history = scene.history();
-    let time = if time >= history.duration && history.ending.is_some() { time } else { time - time % (SECOND / 2) };
-    let last = |length: Nanos| Summary::new(history, time.saturating_sub(length).max(history.start).min(time)..time);
+    let time = if time >= history.timeline.duration && history.timeline.ending.is_some() {
+        time
+    } else {
+        time - time % (SECOND / 2)
+    };
+    let last =
+        |length: Nanos| Summary::new(history, time.saturating_sub(length).max(history.timeline.start).min(time)..time);
     let known = |text: Option<String>| text.unwrap_or_else(|| "unknown".into());
-    let heap = history.collections_until(time).iter().rev().find_map(|collection| collection.heap);
+    let heap = history.timeline.collections_until(time).iter().rev().find_map(|collection| collection.heap);
     let mut figures = vec![
         (
             known(last(2 * SECOND).bytes_per_s.or_else(|| last(10 * SECOND).bytes_per_s).map(format::rate)),
@@ -96,8 +101,8 @@ fn figures(scene: &Scene, time: Nanos) -> Vec<(String, String)> {
         ),
         (known(heap.map(|heap| format::bytes(heap.total() as f64))), "heap after GC".into()),
     ];
-    if !history.usage.is_empty() {
-        let resident = history.usage_until(time).last().and_then(|usage| usage.resident);
+    if !history.timeline.usage.is_empty() {
+        let resident = history.timeline.usage_until(time).last().and_then(|usage| usage.resident);
         figures.push((known(resident.map(|bytes| format::bytes(bytes as f64))), "resident".into()));
         figures.push((
             known(last(30 * SECOND).overhead_percent().map(|percent| format!("≈{}", format::percent(percent)))),

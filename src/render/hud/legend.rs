@@ -52,7 +52,7 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
         pen.x += 20.0;
     };
     hill(&mut pen, SMOKE, 0.0);
-    match scene.history().status_at(time).and_then(|status| survivors_off(status.survivors)) {
+    match scene.history().timeline.status_at(time).and_then(|status| survivors_off(status.survivors)) {
         Some(why) => {
             write(&mut pen, "bytes since the last collection", SOFT, 10.0);
             write(

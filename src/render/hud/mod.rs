@@ -21,7 +21,7 @@ pub struct Notes {
 }
 
 pub fn paint(painter: &Painter, scene: &mut Scene, notes: &Notes) {
-    let time = scene.tick().time().min(scene.history().duration);
+    let time = scene.tick().time().min(scene.history().timeline.duration);
     let verdict = scene.director.verdict(&scene.model.history, time).clone();
     heading::paint(painter, scene, time, &verdict, notes);
     legend::paint(painter, scene, time);

@@ -28,9 +28,10 @@ pub struct Axis {
 impl Axis {
     /// A live session's keeps some room ahead.
     pub fn new(history: &History, across: Rangef) -> Self {
-        let known = history.duration - history.start;
-        let length = if history.ending.is_some() { known.max(1) } else { (known + known / 20).max(30 * SECOND) };
-        Self { start: history.start, length, across }
+        let known = history.timeline.duration - history.timeline.start;
+        let length =
+            if history.timeline.ending.is_some() { known.max(1) } else { (known + known / 20).max(30 * SECOND) };
+        Self { start: history.timeline.start, length, across }
     }
 
     pub fn x(self, time: Nanos) -> f32 {
@@ -87,7 +88,7 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
         }
     }
     let mut painted_to = rect.left();
-    for gap in history.gaps(0) {
+    for gap in history.timeline.gaps(0) {
         // Many short gaps in one pixel would add up to a solid bar.
         let left = x(gap.start).max(painted_to);
         let right = x(gap.end).max(x(gap.start) + 1.0).min(rect.right());
@@ -123,7 +124,7 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
         (GapCause::Lost, "events lost", WARNING),
         (GapCause::Damage, "damaged", WARNING),
     ] {
-        if history.gaps(0).any(|gap| gap.cause == cause) {
+        if history.timeline.gaps(0).any(|gap| gap.cause == cause) {
             write(format!("shaded: {name}"), colour);
         }
     }
@@ -140,11 +141,11 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
 
 /// The program's own marks, each named where there is room.
 pub fn marks(painter: &Painter, history: &History, axis: Axis, band: Rangef) {
-    let mut rest = history.marks.all();
+    let mut rest = history.timeline.marks.all();
     let mut named_to = 0.0;
     while let Some(mark) = rest.first() {
         let left = axis.x(mark.start);
-        let right = axis.x(mark.end.unwrap_or(history.duration)).max(left + 1.5);
+        let right = axis.x(mark.end.unwrap_or(history.timeline.duration)).max(left + 1.5);
         painter.rect_filled(Rect::from_x_y_ranges(left..=right, band), 0.0, MARK.gamma_multiply(0.7));
         if left >= named_to {
             let name = theme::fitted(painter, names::printable(&mark.name), code(10.0), MARK, 140.0, 1);
@@ -161,19 +162,21 @@ pub fn marks(painter: &Painter, history: &History, axis: Axis, band: Rangef) {
 fn columns(history: &History, axis: Axis) -> Vec<Column<'_>> {
     let step = (axis.length / (axis.across.span() as u64 / 6).max(1)).max(16 * MILLISECOND).next_power_of_two();
     let column = |start: Nanos| {
-        let (start, end) = (start.max(history.start), (start + step).min(history.duration));
-        let past = history.collections_until(end);
-        let covered = history.covered(start..end);
+        let (start, end) = (start.max(history.timeline.start), (start + step).min(history.timeline.duration));
+        let past = history.timeline.collections_until(end);
+        let covered = history.timeline.covered(start..end);
         let heap = past.iter().rev().take(8).find_map(|collection| collection.heap).unwrap_or_default();
         Column {
             start,
             end,
             // The last column can be too short to hold a fair number of samples.
             rate: (end - start > step / 2 && covered >= (step / 4).min(20 * MILLISECOND))
-                .then(|| history.allocated(start..end) / seconds(covered)),
-            collections: &past[history.collections_until(start).len()..],
+                .then(|| history.samples.allocated(start..end) / seconds(covered)),
+            collections: &past[history.timeline.collections_until(start).len()..],
             heap: LAYERS.map(|(parts, ..)| parts.iter().map(|&part| heap.size[part] as f64).sum()),
         }
     };
-    (history.start / step..history.duration.div_ceil(step)).map(|index| column(index * step)).collect()
+    (history.timeline.start / step..history.timeline.duration.div_ceil(step))
+        .map(|index| column(index * step))
+        .collect()
 }
