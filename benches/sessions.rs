@@ -105,7 +105,7 @@ fn an_hour(folder: &Path) {
     let paths = Arc::new(Paths::new(&[scene.history()], true));
     let filter = |start: Nanos| {
         let selection = Selection::new(history, &Filter::of(start..start + 1000 * SECOND, Metric::Bytes));
-        (Tables::new(history, &selection), Calls::new(paths.clone(), None, &selection, false).hot_path(0))
+        (Tables::new(&history.definitions, &selection), Calls::new(paths.clone(), None, &selection, false).hot_path(0))
     };
     against(
         "a range of a million samples: tables and tree, ms",

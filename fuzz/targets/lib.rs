@@ -19,12 +19,12 @@ pub fn open(file: &[u8]) {
         return;
     };
     for metric in [Metric::Bytes, Metric::Cpu] {
-        Tables::new(&history, &Selection::new(&history, &Filter::of(history.span(), metric)));
+        Tables::new(&history, &Selection::new(&history, &Filter::of(history.timeline.span(), metric)));
     }
-    for suspect in verdict(&history, history.duration).suspects {
+    for suspect in verdict(&history, history.timeline.duration).suspects {
         suspect.retained_by(&history);
     }
-    let middle = Tick::showing(history.duration / 2);
+    let middle = Tick::showing(history.timeline.duration / 2);
     let mut model = Model::new(history, true);
     model.seek(middle);
     model.step();

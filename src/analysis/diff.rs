@@ -73,11 +73,14 @@ impl Side {
         let selection = Selection::new(history, filter);
         let summary = Summary::new(history, filter.span.clone());
         let mut by_frame = BTreeMap::<_, Counts>::new();
-        selection.used().for_each(|(site, counts)| by_frame.entry(blamed(history, site)).or_default().add(counts));
+        selection
+            .used()
+            .for_each(|(site, counts)| by_frame.entry(blamed(&history.definitions, site)).or_default().add(counts));
         let method = |frame: Option<crate::event::FrameId>| history.definitions.frames[frame?.index()].symbol.method();
         let functions =
             by_name(by_frame.into_iter().filter_map(|(frame, counts)| Some((&*method(frame)?.name, counts))));
-        let types = by_name(tables::types(history, &selection.sites).iter().map(|row| (&*row.name, row.counts)));
+        let types =
+            by_name(tables::types(&history.definitions, &selection.sites).iter().map(|row| (&*row.name, row.counts)));
         let is_whole_run = history.launched
             && history.timeline.ending == Some(Ending::TargetExited)
             && summary.covered == history.timeline.duration;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::selection::{Counts, Selection};
 use crate::event::{Method, TypeId};
-use crate::model::History;
+use crate::model::Definitions;
 
 /// Each list is largest first, and counts a sample once however often the function recurs in its stack.
 #[derive(Default)]
@@ -21,16 +21,16 @@ fn largest_first<K>(sums: impl IntoIterator<Item = (K, Counts)>) -> Vec<(K, Coun
     rows
 }
 
-pub fn surroundings(history: &History, selection: &Selection, name: &str) -> Surroundings {
-    let methods: Vec<_> = history.definitions.frames.iter().map(|frame| frame.symbol.method()).collect();
+pub fn surroundings(definitions: &Definitions, selection: &Selection, name: &str) -> Surroundings {
+    let methods: Vec<_> = definitions.frames.iter().map(|frame| frame.symbol.method()).collect();
     let is_it: Vec<_> = methods.iter().map(|method| method.is_some_and(|method| &*method.name == name)).collect();
     let mut sides = [BTreeMap::new(), BTreeMap::new()];
     let mut types = BTreeMap::<TypeId, Counts>::new();
     for (site, counts) in
-        selection.used().filter(|&(site, _)| history.definitions.inward(site).any(|frame| is_it[frame.index()]))
+        selection.used().filter(|&(site, _)| definitions.inward(site).any(|frame| is_it[frame.index()]))
     {
-        let frames = history.definitions.frames_of(site);
-        types.entry(history.definitions.sites[site.index()].ty).or_default().add(counts);
+        let frames = definitions.frames_of(site);
+        types.entry(definitions.sites[site.index()].ty).or_default().add(counts);
         for place in (0..frames.len()).filter(|&place| is_it[frames[place].index()]) {
             let named = |frame: &crate::event::FrameId| methods[frame.index()];
             let neighbours = [frames[..place].iter().rev().find_map(named), frames[place + 1..].iter().find_map(named)];
@@ -48,14 +48,14 @@ pub fn surroundings(history: &History, selection: &Selection, name: &str) -> Sur
 }
 
 /// What is allocated by each line of a file, or by what the line calls.
-pub fn lines(history: &History, selection: &Selection, file: &str) -> BTreeMap<u32, Counts> {
+pub fn lines(definitions: &Definitions, selection: &Selection, file: &str) -> BTreeMap<u32, Counts> {
     let line_of = |frame: &crate::event::Frame| {
         frame.symbol.source().filter(|source| &*source.file == file).map(|source| source.line)
     };
-    let lines = Vec::from_iter(history.definitions.frames.iter().map(line_of));
+    let lines = Vec::from_iter(definitions.frames.iter().map(line_of));
     let mut sums = BTreeMap::new();
     for (site, counts) in selection.used() {
-        for line in history.definitions.inward(site).filter_map(|frame| lines[frame.index()]) {
+        for line in definitions.inward(site).filter_map(|frame| lines[frame.index()]) {
             let (sum, counted_for) = sums.entry(line).or_insert((Counts::default(), None));
             if counted_for.replace(site) != Some(site) {
                 sum.add(counts);

@@ -10,7 +10,7 @@
 use std::ops::Range;
 
 use crate::event::{Counted, MILLISECOND, Nanos, SECOND, seconds};
-use crate::model::History;
+use crate::model::{History, Timeline};
 
 /// Shorter counts say more about the collector's timing than about the program's rate.
 const SHORTEST_FOR_A_RATE: Nanos = 5 * MILLISECOND;
@@ -47,24 +47,24 @@ struct Unseen {
     is_lower_bound: bool,
 }
 
-fn counts_in<'a>(history: &'a History, span: &Range<Nanos>) -> &'a [Counted] {
-    let later =
-        &history.timeline.counted[history.timeline.counted.partition_point(|counted| counted.end <= span.start)..];
+fn counts_in<'a>(timeline: &'a Timeline, span: &Range<Nanos>) -> &'a [Counted] {
+    let later = &timeline.counted[timeline.counted.partition_point(|counted| counted.end <= span.start)..];
     &later[..later.partition_point(|counted| counted.start < span.end)]
 }
 
-fn unsampled_time(history: &History, span: Range<Nanos>) -> Nanos {
-    span.end.saturating_sub(span.start.max(history.timeline.start)) - history.timeline.covered(span)
+fn unsampled_time(timeline: &Timeline, span: Range<Nanos>) -> Nanos {
+    span.end.saturating_sub(span.start.max(timeline.start)) - timeline.covered(span)
 }
 
 fn unseen(history: &History, span: &Range<Nanos>) -> Vec<Unseen> {
     let mut all = Vec::new();
-    for counted in counts_in(history, span) {
+    for counted in counts_in(&history.timeline, span) {
         let end = counted.end.min(span.end);
-        let length = unsampled_time(history, counted.start.max(span.start)..end);
+        let length = unsampled_time(&history.timeline, counted.start.max(span.start)..end);
         if length > 0 {
             let missing = counted.bytes as f64 - history.samples.allocated(counted.start..counted.end);
-            let share = length as f64 / unsampled_time(history, counted.start..counted.end).max(length) as f64;
+            let share =
+                length as f64 / unsampled_time(&history.timeline, counted.start..counted.end).max(length) as f64;
             all.push(Unseen { end, length, bytes: missing * share, is_lower_bound: counted.is_lower_bound });
         }
     }
@@ -75,12 +75,12 @@ fn unseen(history: &History, span: &Range<Nanos>) -> Vec<Unseen> {
 pub fn total(history: &History, span: &Range<Nanos>) -> Option<Total> {
     let sampled = history.samples.allocated(span.start..span.end + 1);
     let covered = history.timeline.covered(span.clone());
-    let unsampled = unsampled_time(history, span.clone());
+    let unsampled = unsampled_time(&history.timeline, span.clone());
     if unsampled == 0 {
         let whole = Total { bytes: sampled, sampled, guessed: 0.0, at_most_more: Some(0.0), is_counted: false };
         return (covered > 0).then_some(whole);
     }
-    let counts = counts_in(history, span);
+    let counts = counts_in(&history.timeline, span);
     let rate =
         |counted: &Counted| counted.bytes as f64 / seconds((counted.end - counted.start).max(SHORTEST_FOR_A_RATE));
     let peak_rate = counts.iter().map(rate).fold(0.0, f64::max);
@@ -194,7 +194,8 @@ fn slices(history: &History, span: &Range<Nanos>) -> Vec<Slice> {
     for life in history.samples.born_in(span.start..span.end + 1).filter(|life| !life.inherited) {
         let is_full = samples >= SLICE_SAMPLES && end - start >= SLICE_LENGTH;
         // A window that is shorter than a slice is one by itself.
-        let follows_gap = samples > 0 && life.born - end > SLICE_LENGTH && unsampled_time(history, end..life.born) > 0;
+        let follows_gap =
+            samples > 0 && life.born - end > SLICE_LENGTH && unsampled_time(&history.timeline, end..life.born) > 0;
         if is_full || follows_gap {
             close(start, end, bytes);
             start = end;

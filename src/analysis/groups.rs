@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::names;
 use super::selection::{Counts, Selection};
 use crate::event::{Frame, FrameId, Nanos, SourceLine, TypeId};
-use crate::model::{History, Origin, SiteId, is_users};
+use crate::model::{Definitions, History, Origin, SiteId, is_users};
 
 pub const UNKNOWN_MODULE: &str = "(unknown module)";
 
@@ -20,17 +20,17 @@ pub struct Group {
 }
 
 /// The innermost frame of the user's own, or else the innermost with a name.
-pub fn blamed(history: &History, site: SiteId) -> Option<FrameId> {
-    let mut inward = history.definitions.inward(site);
-    let frame = |id: &FrameId| &history.definitions.frames[id.index()];
+pub fn blamed(definitions: &Definitions, site: SiteId) -> Option<FrameId> {
+    let mut inward = definitions.inward(site);
+    let frame = |id: &FrameId| &definitions.frames[id.index()];
     inward.clone().find(|id| is_users(frame(id))).or_else(|| inward.find(|id| frame(id).symbol.method().is_some()))
 }
 
 /// Whether code with no name lies between a site's allocation and the frame that it is blamed on.
-pub fn is_blamed_through_unnamed(history: &History, site: SiteId) -> bool {
-    let blamed = blamed(history, site);
-    let mut inside = history.definitions.inward(site).take_while(|&frame| Some(frame) != blamed);
-    blamed.is_some() && inside.any(|frame| history.definitions.frames[frame.index()].symbol.method().is_none())
+pub fn is_blamed_through_unnamed(definitions: &Definitions, site: SiteId) -> bool {
+    let blamed = blamed(definitions, site);
+    let mut inside = definitions.inward(site).take_while(|&frame| Some(frame) != blamed);
+    blamed.is_some() && inside.any(|frame| definitions.frames[frame.index()].symbol.method().is_none())
 }
 
 fn largest_first(groups: impl IntoIterator<Item = Group>) -> Vec<Group> {
@@ -42,7 +42,7 @@ fn largest_first(groups: impl IntoIterator<Item = Group>) -> Vec<Group> {
 }
 
 /// A module's own bytes are those of its functions.
-pub fn modules<'a>(history: &'a History, selection: &Selection) -> Vec<Group> {
+pub fn modules<'a>(definitions: &'a Definitions, selection: &Selection) -> Vec<Group> {
     let mut indexes = FxHashMap::from_iter([(UNKNOWN_MODULE, 0)]);
     let index = |frame: &'a Frame| {
         let next = indexes.len() as u32;
@@ -51,10 +51,10 @@ pub fn modules<'a>(history: &'a History, selection: &Selection) -> Vec<Group> {
             .method()
             .map(|_| *indexes.entry(frame.symbol.module().map_or(UNKNOWN_MODULE, |module| module)).or_insert(next))
     };
-    let of_frame: Vec<_> = history.definitions.frames.iter().map(index).collect();
+    let of_frame: Vec<_> = definitions.frames.iter().map(index).collect();
     let mut sums = vec![([Counts::default(); 2], None); indexes.len()];
     for (site, counts) in selection.used() {
-        let mut inward = history.definitions.inward(site).filter_map(|frame| of_frame[frame.index()]).peekable();
+        let mut inward = definitions.inward(site).filter_map(|frame| of_frame[frame.index()]).peekable();
         let innermost = inward.peek().copied().unwrap_or(0);
         sums[innermost as usize].0[0].add(counts);
         for module in [innermost].into_iter().chain(inward) {
@@ -91,28 +91,25 @@ impl FromStr for AreaRule {
 }
 
 /// With no rules, a sample's area is the namespace of the code that it is blamed on.
-pub fn areas(history: &History, selection: &Selection, rules: &[AreaRule]) -> Vec<Group> {
+pub fn areas(definitions: &Definitions, selection: &Selection, rules: &[AreaRule]) -> Vec<Group> {
     let rule = |name: &str| {
         rules
             .first()
             .map(|_| name.to_lowercase())
             .and_then(|name| rules.iter().find(|rule| name.starts_with(&rule.prefix)))
     };
-    let of_type: Vec<_> = history.definitions.types.iter().map(|name| rule(name)).collect();
-    let of_frame: Vec<_> = history.definitions.frames.iter().map(|frame| rule(&frame.symbol.method()?.name)).collect();
+    let of_type: Vec<_> = definitions.types.iter().map(|name| rule(name)).collect();
+    let of_frame: Vec<_> = definitions.frames.iter().map(|frame| rule(&frame.symbol.method()?.name)).collect();
     let mut sums = FxHashMap::<&str, Counts>::default();
     for (site, counts) in selection.used() {
-        let ty = history.definitions.sites[site.index()].ty.index();
+        let ty = definitions.sites[site.index()].ty.index();
         let area = if rules.is_empty() {
-            let method =
-                blamed(history, site).and_then(|frame| history.definitions.frames[frame.index()].symbol.method());
-            let namespace = names::namespace(
-                method.map_or(&history.definitions.types[ty], |method| &method.name),
-                method.is_some(),
-            );
+            let method = blamed(definitions, site).and_then(|frame| definitions.frames[frame.index()].symbol.method());
+            let namespace =
+                names::namespace(method.map_or(&definitions.types[ty], |method| &method.name), method.is_some());
             if namespace.is_empty() { "(no namespace)" } else { namespace }
         } else {
-            let by_frame = || history.definitions.inward(site).find_map(|frame| of_frame[frame.index()]);
+            let by_frame = || definitions.inward(site).find_map(|frame| of_frame[frame.index()]);
             of_type[ty].or_else(by_frame).map_or("(other)", |rule| &rule.name)
         };
         sums.entry(area).or_default().add(counts);
@@ -150,12 +147,12 @@ struct NamedFrame {
     line: FrameId,
 }
 
-fn path_key(history: &History, named: &[Option<NamedFrame>], site: SiteId, only_users: bool) -> PathKey {
-    let ty = history.definitions.sites[site.index()].ty;
+fn path_key(definitions: &Definitions, named: &[Option<NamedFrame>], site: SiteId, only_users: bool) -> PathKey {
+    let ty = definitions.sites[site.index()].ty;
     let mut key = PathKey { ty, frames: [None; 3], through_unnamed: false, is_resumed: false };
     let mut depth = 0;
     let mut ends_at_a_method = false;
-    for frame in history.definitions.inward(site).map(|frame| named[frame.index()]) {
+    for frame in definitions.inward(site).map(|frame| named[frame.index()]) {
         ends_at_a_method = false;
         match frame {
             None => key.through_unnamed |= depth == 0,
@@ -168,28 +165,28 @@ fn path_key(history: &History, named: &[Option<NamedFrame>], site: SiteId, only_
             }
         }
     }
-    PathKey { is_resumed: ends_at_a_method && history.definitions.origin(site) == Origin::Resumed, ..key }
+    PathKey { is_resumed: ends_at_a_method && definitions.origin(site) == Origin::Resumed, ..key }
 }
 
 /// The `sorted` largest come first, in order, and the rest in none.
 pub fn top_paths<'a>(
-    history: &'a History,
+    definitions: &'a Definitions,
     selection: &Selection,
     sorted: usize,
 ) -> impl ExactSizeIterator<Item = TopPath<'a>> + use<'a> {
-    let symbol = move |frame: FrameId| &history.definitions.frames[frame.index()].symbol;
+    let symbol = move |frame: FrameId| &definitions.frames[frame.index()].symbol;
     let mut methods = FxHashMap::default();
     let mut lines = FxHashMap::default();
-    let named = Vec::from_iter(history.definitions.frames.iter().zip((0..).map(FrameId)).map(|(frame, id)| {
+    let named = Vec::from_iter(definitions.frames.iter().zip((0..).map(FrameId)).map(|(frame, id)| {
         let method = *methods.entry(&*frame.symbol.method()?.name).or_insert(id);
         let line = frame.symbol.source().map(|source| (&*source.file, source.line));
         Some(NamedFrame { is_users: is_users(frame), method, line: *lines.entry((method, line)).or_insert(id) })
     }));
     let mut sums = FxHashMap::<PathKey, Counts>::default();
     for (site, counts) in selection.used() {
-        let mut key = path_key(history, &named, site, true);
+        let mut key = path_key(definitions, &named, site, true);
         if key.frames[0].is_none() {
-            key = path_key(history, &named, site, false);
+            key = path_key(definitions, &named, site, false);
         }
         sums.entry(key).or_default().add(counts);
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::names;
 use crate::event::{Frame, FrameId};
-use crate::model::{History, Origin, SiteId, begins_folded, folded_runs, is_users};
+use crate::model::{Definitions, History, Origin, SiteId, begins_folded, folded_runs, is_users};
 
 pub const NO_STACK: &str = "(no stack)";
 pub const CUT: &str = "(cut at 100 frames)";
@@ -66,7 +66,7 @@ impl Paths {
     /// The rows are each history's sites in turn. With more than one history, names are matched across builds.
     pub fn new(histories: &[&History], fold: bool) -> Self {
         let mut paths = Self::default();
-        histories.iter().for_each(|history| paths.add(history, fold, histories.len() > 1));
+        histories.iter().for_each(|history| paths.add(&history.definitions, fold, histories.len() > 1));
         paths
     }
 
@@ -74,7 +74,7 @@ impl Paths {
         &self.steps[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
     }
 
-    fn add(&mut self, history: &History, fold: bool, across_builds: bool) {
+    fn add(&mut self, definitions: &Definitions, fold: bool, across_builds: bool) {
         let Self { names, ids, steps, ends } = self;
         let mut intern = |role: Role, raw: &str| {
             *ids.entry((role, if across_builds { names::across_builds(raw) } else { raw.into() })).or_insert_with(
@@ -86,19 +86,19 @@ impl Paths {
         };
         let [no_stack, cut, framework, resumed, resumed_framework] =
             [NO_STACK, CUT, FRAMEWORK, RESUMED, RESUMED_FRAMEWORK].map(|words| intern(Role::Other, words));
-        let types: Vec<_> = history.definitions.types.iter().map(|name| intern(Role::Type, name)).collect();
+        let types: Vec<_> = definitions.types.iter().map(|name| intern(Role::Type, name)).collect();
         // Each frame's name, and its name at the head of a run if it can fold.
         let name = |frame: &Frame| match &frame.symbol.method() {
             Some(method) if is_users(frame) => (intern(Role::Users, &method.name), None),
             Some(method) => (intern(Role::Framework, &method.name), fold.then(|| intern(Role::Folded, &method.name))),
             None => (intern(Role::Other, &names::of_frame(frame)), fold.then_some(framework)),
         };
-        let frames: Vec<_> = history.definitions.frames.iter().map(name).collect();
-        for (site, id) in history.definitions.sites.iter().zip((0..).map(SiteId)) {
-            let stack = history.definitions.frames_of(id);
+        let frames: Vec<_> = definitions.frames.iter().map(name).collect();
+        for (site, id) in definitions.sites.iter().zip((0..).map(SiteId)) {
+            let stack = definitions.frames_of(id);
             let folds = |frame: FrameId| frames[frame.index()].1.is_some();
             let mut runs = folded_runs(&stack, folds).enumerate();
-            match history.definitions.origin(id) {
+            match definitions.origin(id) {
                 Origin::Thread => {}
                 Origin::Resumed if begins_folded(&stack, folds) => {
                     runs.next();

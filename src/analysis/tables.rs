@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::selection::{Counts, Selection};
 use crate::event::{FrameId, Method, Mode, Rung, SourceLine, TypeId, Visit};
-use crate::model::History;
+use crate::model::{Definitions, History};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -88,13 +88,12 @@ pub struct Naming {
 }
 
 impl Naming {
-    pub fn new(history: &History, selection: &Selection) -> Self {
-        let unnamed = Vec::from_iter(history.definitions.frames.iter().map(|frame| frame.symbol.method().is_none()));
+    pub fn new(definitions: &Definitions, selection: &Selection) -> Self {
+        let unnamed = Vec::from_iter(definitions.frames.iter().map(|frame| frame.symbol.method().is_none()));
         let mut naming = Self::default();
-        let stacks = history.definitions.stacks.count_frames(|frame| unnamed[frame.index()]);
+        let stacks = definitions.stacks.count_frames(|frame| unnamed[frame.index()]);
         for (site, counts) in selection.used() {
-            let [all, unresolved] =
-                history.definitions.sites[site.index()].stack.map_or([0; 2], |stack| stacks[stack.index()]);
+            let [all, unresolved] = definitions.sites[site.index()].stack.map_or([0; 2], |stack| stacks[stack.index()]);
             naming.without_stack += if all == 0 { counts.samples } else { 0 };
             naming.frames += u64::from(all) * counts.samples;
             naming.unresolved_frames += u64::from(unresolved) * counts.samples;
@@ -111,20 +110,20 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub fn new(history: &History, selection: &Selection) -> Self {
-        let mut tables = Self { types: types(history, &selection.sites), ..Self::default() };
-        tables.add_functions(history, selection);
+    pub fn new(definitions: &Definitions, selection: &Selection) -> Self {
+        let mut tables = Self { types: types(definitions, &selection.sites), ..Self::default() };
+        tables.add_functions(definitions, selection);
         tables
     }
 
     /// `rows` has each frame's function. Gives for each frame the bytes where it is innermost, and all its bytes.
-    fn count(&mut self, history: &History, selection: &Selection, rows: &[Option<u32>]) -> Vec<(f64, f64)> {
+    fn count(&mut self, definitions: &Definitions, selection: &Selection, rows: &[Option<u32>]) -> Vec<(f64, f64)> {
         const NONE: u32 = u32::MAX;
         // Each stack's sites, as a linked list.
-        let mut first = vec![NONE; history.definitions.stacks.count()];
+        let mut first = vec![NONE; definitions.stacks.count()];
         let mut next = vec![NONE; selection.sites.len()];
         for (site, stack) in
-            selection.used().filter_map(|(site, _)| Some((site, history.definitions.sites[site.index()].stack?)))
+            selection.used().filter_map(|(site, _)| Some((site, definitions.sites[site.index()].stack?)))
         {
             next[site.index()] = std::mem::replace(&mut first[stack.index()], site.0);
         }
@@ -133,7 +132,7 @@ impl Tables {
         let mut frame_bytes = vec![(0.0, 0.0); rows.len()];
         let visit = |visit| match visit {
             Visit::Enter(frame) => {
-                let begins_path = history.definitions.begins_path(frame, way.iter().rev().map(|outer| outer.frame));
+                let begins_path = definitions.begins_path(frame, way.iter().rev().map(|outer| outer.frame));
                 let path_start = if begins_path { way.len() } else { way.last().map_or(0, |outer| outer.path_start) };
                 let outer_entry = rows[frame.index()].and_then(|row| last_entries[row as usize].replace(way.len()));
                 way.push(Entered { frame, above: Counts::default(), path_start, outer_entry });
@@ -168,11 +167,11 @@ impl Tables {
                 }
             }
         };
-        history.definitions.stacks.walk(|stack| first[stack.index()] != NONE, visit);
+        definitions.stacks.walk(|stack| first[stack.index()] != NONE, visit);
         frame_bytes
     }
 
-    fn add_functions<'a>(&mut self, history: &'a History, selection: &Selection) {
+    fn add_functions<'a>(&mut self, definitions: &'a Definitions, selection: &Selection) {
         let mut by_name = FxHashMap::<&str, usize>::default();
         let row_of = |frame: &'a crate::event::Frame| {
             let method = frame.symbol.method()?;
@@ -192,11 +191,11 @@ impl Tables {
             self.functions[row].module = self.functions[row].module.take().or_else(|| symbol.module().cloned());
             Some(row as u32)
         };
-        let rows: Vec<Option<u32>> = history.definitions.frames.iter().map(row_of).collect();
-        let frame_bytes = self.count(history, selection, &rows);
+        let rows: Vec<Option<u32>> = definitions.frames.iter().map(row_of).collect();
+        let frame_bytes = self.count(definitions, selection, &rows);
         let mut lines = std::collections::BTreeMap::<(usize, &SourceLine), (f64, f64)>::new();
         for ((frame, row), bytes) in
-            history.definitions.frames.iter().zip(rows).zip(frame_bytes).filter(|(_, bytes)| bytes.0 + bytes.1 > 0.0)
+            definitions.frames.iter().zip(rows).zip(frame_bytes).filter(|(_, bytes)| bytes.0 + bytes.1 > 0.0)
         {
             if let Some(line) =
                 row.map(|row| row as usize).zip(frame.symbol.source()).map(|key| lines.entry(key).or_default())
@@ -220,15 +219,14 @@ impl Tables {
     }
 }
 
-pub fn types(history: &History, sites: &[Counts]) -> Vec<TypeRow> {
-    let mut rows: Vec<_> = history
-        .definitions
+pub fn types(definitions: &Definitions, sites: &[Counts]) -> Vec<TypeRow> {
+    let mut rows: Vec<_> = definitions
         .types
         .iter()
         .zip(0..)
         .map(|(name, id)| TypeRow { id: TypeId(id), name: name.clone(), counts: Counts::default() })
         .collect();
-    for (site, counts) in history.definitions.sites.iter().zip(sites) {
+    for (site, counts) in definitions.sites.iter().zip(sites) {
         rows[site.ty.index()].counts.add(counts);
     }
     rows.retain(|row| !row.counts.is_empty());

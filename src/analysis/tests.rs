@@ -32,7 +32,7 @@ fn shop() -> (History, Selection) {
 #[test]
 fn recursion_counts_once_and_areas_go_by_type_and_then_by_frame() {
     let (history, selection) = shop();
-    let tables = Tables::new(&history, &selection);
+    let tables = Tables::new(&history.definitions, &selection);
     let walk = tables.functions.iter().find(|row| &*row.method.name == "App.Walk").unwrap();
     assert_eq!(
         (selection.all.samples, walk.own.samples, walk.total.samples, walk.total.surviving),
@@ -40,7 +40,7 @@ fn recursion_counts_once_and_areas_go_by_type_and_then_by_frame() {
     );
     let areas = |rules: &[&str]| -> Vec<_> {
         let rules: Vec<_> = rules.iter().map(|rule| rule.parse().unwrap()).collect();
-        groups::areas(&history, &selection, &rules)
+        groups::areas(&history.definitions, &selection, &rules)
             .into_iter()
             .map(|area| format!("{} {}", area.name, area.own.samples))
             .collect()
@@ -76,7 +76,7 @@ fn call_trees_fold_invert_and_agree_with_callers() {
     };
     assert_eq!(hot(true, false), "Out.Send Text.Join … string");
     assert_eq!(hot(false, true), "string Text.Grow Text.Join Out.Send App.Main System.Run");
-    let around = super::function::surroundings(&history, &selection, "App.Walk");
+    let around = super::function::surroundings(&history.definitions, &selection, "App.Walk");
     let callers: Vec<_> = around.callers.iter().map(|caller| (&*caller.0.name, caller.1.samples)).collect();
     assert_eq!(callers, [("App.Main", 2000), ("App.Walk", 1000)]);
 }

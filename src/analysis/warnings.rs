@@ -4,7 +4,7 @@ use super::format;
 use super::selection::{Filter, Metric, Selection};
 use super::tables::Naming;
 use crate::event::{Ending, GapCause, LossCause};
-use crate::model::History;
+use crate::model::{History, Samples, Timeline};
 
 const MOST_DAMAGE_LISTED: usize = 10;
 /// A few frames, such as the runtime's stubs, never have names.
@@ -24,26 +24,26 @@ pub fn warnings(history: &History) -> Vec<String> {
         let at = format::span(history.timeline.duration);
         warnings.push(format!("the file is cut off or damaged at {at}; the figures are of what comes before that"));
     }
-    warnings.extend(losses(history));
+    warnings.extend(losses(&history.timeline));
     warnings.extend(missing_names(history));
-    warnings.extend(forgotten_survivors(history));
+    warnings.extend(forgotten_survivors(&history.samples));
     warnings
 }
 
-fn events_lost(history: &History) -> u64 {
-    history.timeline.gaps(0).filter(|gap| gap.cause == GapCause::Lost).map(|gap| gap.events).sum()
+fn events_lost(timeline: &Timeline) -> u64 {
+    timeline.gaps(0).filter(|gap| gap.cause == GapCause::Lost).map(|gap| gap.events).sum()
 }
 
 /// One line for each cause, with only the remedy that fits it.
-pub fn losses(history: &History) -> Vec<String> {
+pub fn losses(timeline: &Timeline) -> Vec<String> {
     let line = |events: u64, why: &str| {
         format!("{} lost, so the figures are lower bounds{why}", format::counted(events, "event"))
     };
     let mut lines = Vec::new();
-    for (&cause, &events) in history.timeline.losses.iter().filter(|(_, events)| **events > 0) {
+    for (&cause, &events) in timeline.losses.iter().filter(|(_, events)| **events > 0) {
         lines.extend(explain(cause).map(|why| line(events, &format!(": {why}"))));
     }
-    let unexplained = events_lost(history).saturating_sub(history.timeline.losses.values().sum());
+    let unexplained = events_lost(timeline).saturating_sub(timeline.losses.values().sum());
     if unexplained > 0 {
         lines.push(line(unexplained, "; the file does not say why"));
     }
@@ -73,12 +73,15 @@ fn missing_names(history: &History) -> Option<String> {
         "events were lost from the runtime's list of methods (the rundown), and the names with them"
     } else if history.timeline.shortfall(&history.timeline.span()).is_some() {
         "it ends before the runtime listed their methods (the rundown)"
-    } else if events_lost(history) > 0 {
+    } else if events_lost(&history.timeline) > 0 {
         "their names may have been among the lost events"
     } else {
         return None;
     };
-    let naming = Naming::new(history, &Selection::new(history, &Filter::of(history.timeline.span(), Metric::Bytes)));
+    let naming = Naming::new(
+        &history.definitions,
+        &Selection::new(history, &Filter::of(history.timeline.span(), Metric::Bytes)),
+    );
     let unnamed = naming.unresolved_frames as f64 / naming.frames.max(1) as f64;
     (unnamed > MANY_UNNAMED).then(|| {
         format!(
@@ -88,11 +91,11 @@ fn missing_names(history: &History) -> Option<String> {
     })
 }
 
-pub fn forgotten_survivors(history: &History) -> Option<String> {
-    (history.samples.forgotten_survivors > 0.0).then(|| {
+pub fn forgotten_survivors(samples: &Samples) -> Option<String> {
+    (samples.forgotten_survivors > 0.0).then(|| {
         format!(
             "{} of old survivors no longer fit this view's memory, and are left out of its figures; a recording keeps them",
-            format::bytes(history.samples.forgotten_survivors)
+            format::bytes(samples.forgotten_survivors)
         )
     })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{format, leak};
 use crate::event::{MAX_TIME, Nanos};
-use crate::model::{History, Marked};
+use crate::model::{History, Marked, Timeline};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum When {
@@ -58,14 +58,16 @@ impl When {
     pub fn resolve_end(&self, history: &History) -> Result<Nanos, String> {
         match self {
             &Self::Time(time) => Ok(time.min(history.timeline.duration)),
-            Self::Mark(name) => find_mark(history, name).map(|mark| mark.end.unwrap_or(history.timeline.duration)),
+            Self::Mark(name) => {
+                find_mark(&history.timeline, name).map(|mark| mark.end.unwrap_or(history.timeline.duration))
+            }
             _ => self.resolve(history),
         }
     }
 
     pub fn resolve(&self, history: &History) -> Result<Nanos, String> {
         match *self {
-            Self::Mark(ref name) => find_mark(history, name).map(|mark| mark.start),
+            Self::Mark(ref name) => find_mark(&history.timeline, name).map(|mark| mark.start),
             Self::Time(time) if time <= history.timeline.duration => Ok(time.max(history.timeline.start)),
             Self::Time(time) => Err(format!(
                 "{} is past the end; the recording ends at {}",
@@ -94,18 +96,18 @@ impl When {
     }
 }
 
-fn find_mark<'a>(history: &'a History, wanted: &str) -> Result<&'a Marked, String> {
+fn find_mark<'a>(timeline: &'a Timeline, wanted: &str) -> Result<&'a Marked, String> {
     let numbered =
         wanted.rsplit_once('#').and_then(|(name, number)| Some((name.trim(), number.trim().parse::<usize>().ok()?)));
     let (name, number) = numbered.unwrap_or((wanted, 1));
     let called = |name: &str| -> Vec<_> {
-        history.timeline.marks.all().iter().filter(|mark| mark.name.to_lowercase() == name).collect()
+        timeline.marks.all().iter().filter(|mark| mark.name.to_lowercase() == name).collect()
     };
     // The events of a range can be named as the program has them.
     let stem = name.strip_suffix("start").or_else(|| name.strip_suffix("stop")).unwrap_or(name);
     let found = Some(called(name)).filter(|found| !found.is_empty()).unwrap_or_else(|| called(stem));
     found.get(number.wrapping_sub(1)).copied().ok_or_else(|| {
-        let all = std::collections::BTreeSet::from_iter(history.timeline.marks.all().iter().map(|mark| &*mark.name));
+        let all = std::collections::BTreeSet::from_iter(timeline.marks.all().iter().map(|mark| &*mark.name));
         match (found.len(), Vec::from_iter(all.into_iter().take(12)).join(", ")) {
             (0, all) if all.is_empty() => "the recording has no marks; record with --marks PROVIDER".into(),
             (0, all) => format!("there is no mark {name}; the recording has {all}"),

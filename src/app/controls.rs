@@ -18,7 +18,7 @@ pub fn scrubber(ui: &mut Ui, player: &mut Player) {
         .interact(strip, ui.scope_id().with("scrubber"), Sense::CLICK | Sense::DRAG)
         .on_hover_cursor(egui::CursorIcon::ResizeHorizontal);
     if let Some(pointer) = scrubber.interact_pointer_pos() {
-        player.go_to(Axis::new(player.scene.history(), strip.x_range()).time(pointer.x));
+        player.go_to(Axis::new(&player.scene.history().timeline, strip.x_range()).time(pointer.x));
         ui.request_repaint();
     }
 }

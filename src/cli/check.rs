@@ -46,7 +46,7 @@ pub fn run(args: &Check) -> Result<ExitCode> {
 fn no_leak(history: &History) -> (Outcome, String) {
     let verdict = leak::verdict(history, history.timeline.duration);
     let suspect = verdict.suspects.first().map_or(String::new(), |suspect| {
-        format!("; the first suspect is {} ({})", suspect.title(history), history.basis())
+        format!("; the first suspect is {} ({})", suspect.title(&history.definitions), history.basis())
     });
     match verdict.finding {
         Finding::Growing => (Outcome::Failed, verdict.reason + &suspect),

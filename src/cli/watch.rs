@@ -115,7 +115,9 @@ pub fn in_terminal(mut live: Feed, beside_program: bool) -> Result<()> {
         terminal.clear_last_lines(lines).and_then(|()| terminal.flush())?;
     }
     if history.mode.is_some() {
-        crate::analysis::warnings::losses(&history).iter().for_each(|warning| say(&format!("warning: {warning}")));
+        crate::analysis::warnings::losses(&history.timeline)
+            .iter()
+            .for_each(|warning| say(&format!("warning: {warning}")));
         let report = Findings::new(&history, history.timeline.span(), Metric::Bytes).overview(None);
         if beside_program { say(&report) } else { print(&report)? }
     }

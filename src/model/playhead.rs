@@ -74,7 +74,7 @@ impl Model {
             peak: 0,
             chosen: None,
         };
-        model.tree.update(&model.history, &[]);
+        model.tree.update(&model.history.definitions, &[]);
         model.find_peak();
         model.seek(Tick(0));
         model
@@ -83,7 +83,7 @@ impl Model {
     /// Takes more events, and mends the present if they change the past.
     pub fn extend(&mut self, events: impl IntoIterator<Item = Event>) {
         let mended = self.history.extend(events);
-        let moved = self.tree.update(&self.history, &mended.renamed);
+        let moved = self.tree.update(&self.history.definitions, &mended.renamed);
         self.figures.resize(self.tree.nodes.len(), Figures::default());
         self.chosen.take_if(|(span, _)| moved || mended.since.is_some_and(|since| since <= span[1]));
         let undone = mended.since.is_some_and(|since| self.ledger.forget(since));
@@ -138,7 +138,7 @@ impl Model {
         self.tree.fold = fold;
         self.tree.leaves.clear();
         self.chosen = None;
-        self.tree.update(&self.history, &[]);
+        self.tree.update(&self.history.definitions, &[]);
         self.seek(self.tick);
     }
 

@@ -8,7 +8,7 @@ use crate::event::{Fates, Nanos, Retention, SampleId};
 
 mod forget;
 
-/// An object of this many bytes is four times the distance between samples.
+/// Four times the distance between samples, in bytes.
 const SURELY_SAMPLED: u64 = 400_000;
 
 /// Lists of things with a time are in order of it.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::framework::{begins_folded, folded_runs, is_users};
-use super::{History, Origin, SiteId};
+use super::{Definitions, Origin, SiteId};
 use crate::event::{Frame, FrameId, Method, Symbol};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -128,42 +128,41 @@ impl Tree {
     }
 
     /// Places the history's new sites, and moves those with renamed frames. Gives whether any moved.
-    pub fn update(&mut self, history: &History, renamed: &[FrameId]) -> bool {
+    pub fn update(&mut self, definitions: &Definitions, renamed: &[FrameId]) -> bool {
         let mut changed = Vec::new();
         for id in renamed.iter().filter(|id| id.index() < self.frames.len()).copied().collect::<Vec<_>>() {
-            let label = self.frame_label(&history.definitions.frames[id.index()]);
+            let label = self.frame_label(&definitions.frames[id.index()]);
             if std::mem::replace(&mut self.frames[id.index()], label) != label {
-                changed.resize(history.definitions.frames.len(), false);
+                changed.resize(definitions.frames.len(), false);
                 changed[id.index()] = true;
             }
         }
-        for frame in &history.definitions.frames[self.frames.len()..] {
+        for frame in &definitions.frames[self.frames.len()..] {
             let label = self.frame_label(frame);
             self.frames.push(label);
         }
         let placed = self.leaves.len();
-        for site in (if changed.is_empty() { placed } else { 0 }..history.definitions.sites.len())
-            .map(|index| SiteId(index as u32))
+        for site in
+            (if changed.is_empty() { placed } else { 0 }..definitions.sites.len()).map(|index| SiteId(index as u32))
         {
             if site.index() >= placed {
-                let leaf = self.place(history, site);
+                let leaf = self.place(definitions, site);
                 self.leaves.push(leaf);
-            } else if history
-                .definitions
+            } else if definitions
                 .stacks
-                .inward(history.definitions.sites[site.index()].stack)
+                .inward(definitions.sites[site.index()].stack)
                 .any(|frame| changed[frame.index()])
             {
-                self.leaves[site.index()] = self.place(history, site);
+                self.leaves[site.index()] = self.place(definitions, site);
             }
         }
         !changed.is_empty()
     }
 
     /// Which of a site's frames are behind each bar of its path, outermost first, without the root and the type.
-    pub fn runs<'a>(&self, history: &History, site: SiteId, frames: &'a [FrameId]) -> Vec<&'a [FrameId]> {
+    pub fn runs<'a>(&self, definitions: &Definitions, site: SiteId, frames: &'a [FrameId]) -> Vec<&'a [FrameId]> {
         let folds = |frame: FrameId| self.fold && !self.frames[frame.index()].1;
-        let marker = match history.definitions.origin(site) {
+        let marker = match definitions.origin(site) {
             Origin::Thread => false,
             Origin::Resumed => !begins_folded(frames, folds),
             Origin::Truncated | Origin::NoStack => true,
@@ -172,12 +171,12 @@ impl Tree {
         marker.then_some(&frames[..0]).into_iter().chain(runs).collect()
     }
 
-    fn place(&mut self, history: &History, site: SiteId) -> NodeId {
+    fn place(&mut self, definitions: &Definitions, site: SiteId) -> NodeId {
         let mut node = NodeId::ROOT;
-        let frames = history.definitions.frames_of(site);
-        let is_resumed = history.definitions.origin(site) == Origin::Resumed;
-        for (index, run) in self.runs(history, site, &frames).into_iter().enumerate() {
-            let named = run.iter().find_map(|frame| history.definitions.frames[frame.index()].symbol.method());
+        let frames = definitions.frames_of(site);
+        let is_resumed = definitions.origin(site) == Origin::Resumed;
+        for (index, run) in self.runs(definitions, site, &frames).into_iter().enumerate() {
+            let named = run.iter().find_map(|frame| definitions.frames[frame.index()].symbol.method());
             let (label, users) = match (run, named) {
                 ([], _) if frames.is_empty() => (self.intern(Label::NoStack), false),
                 ([], _) if is_resumed => (self.intern(Label::Resumed), false),
@@ -190,8 +189,7 @@ impl Tree {
             };
             node = self.child(node, label, users);
         }
-        let ty = self
-            .intern(Label::Type(history.definitions.types[history.definitions.sites[site.index()].ty.index()].clone()));
+        let ty = self.intern(Label::Type(definitions.types[definitions.sites[site.index()].ty.index()].clone()));
         self.child(node, ty, false)
     }
 

@@ -76,7 +76,7 @@ impl Renderer {
             self.instances.upload(&self.gpu);
         }
         const WAKE_POINTS: f32 = 170.0;
-        let moving = sweeps(scene.history(), look.time(scene)).filter(|_| !scene.view.reduced_motion);
+        let moving = sweeps(&scene.history().timeline, look.time(scene)).filter(|_| !scene.view.reduced_motion);
         self.sweeps.rows.clear();
         self.sweeps
             .rows

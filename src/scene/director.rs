@@ -3,7 +3,7 @@
 use super::ease::smooth;
 use crate::analysis::leak::{self, Suspect, Verdict};
 use crate::event::{Nanos, SECOND};
-use crate::model::{Fate, History, Model, NodeId, Tick};
+use crate::model::{Fate, History, Model, NodeId, Tick, Timeline};
 
 /// The camera takes this many ticks to close in, once the revealing collection has begun to sweep.
 const CLOSING_IN: f32 = 75.0;
@@ -38,7 +38,8 @@ impl Director {
     }
 
     pub fn update(&mut self, history: &History) {
-        let state = Some((last_judgement(history, history.timeline.duration), history.timeline.ending.is_some()));
+        let state =
+            Some((last_judgement(&history.timeline, history.timeline.duration), history.timeline.ending.is_some()));
         if std::mem::replace(&mut self.searched, state) != state {
             self.reveal = leak::reveal(history).map(|time| (time, leak::verdict(history, time)));
             self.judged = None;
@@ -54,7 +55,7 @@ impl Director {
         let at = if history.timeline.ending.is_some() && time >= history.timeline.duration {
             history.timeline.duration
         } else {
-            last_judgement(history, time).max(revealed)
+            last_judgement(&history.timeline, time).max(revealed)
         };
         self.judged.take_if(|judged| judged.0 != at);
         &self.judged.get_or_insert_with(|| (at, leak::verdict(history, at))).1
@@ -87,10 +88,10 @@ impl Director {
 }
 
 /// The first full collection of the latest second that had one, or a later round time.
-fn last_judgement(history: &History, time: Nanos) -> Nanos {
+fn last_judgement(timeline: &Timeline, time: Nanos) -> Nanos {
     const EVERY: Nanos = 5 * SECOND;
     let round = time / EVERY * EVERY;
-    let recent = history.timeline.collections_until(time).iter().rev().take_while(|collection| collection.end > round);
+    let recent = timeline.collections_until(time).iter().rev().take_while(|collection| collection.end > round);
     let fulls = recent.filter(|collection| collection.is_full()).map(|collection| collection.end);
     fulls.max_by_key(|&end| (end / SECOND, std::cmp::Reverse(end))).unwrap_or(round)
 }

@@ -137,7 +137,7 @@ impl Scene {
                 continue;
             }
             let stack = history.definitions.frames_of(SiteId(site as u32));
-            let runs = tree.runs(history, SiteId(site as u32), &stack);
+            let runs = tree.runs(&history.definitions, SiteId(site as u32), &stack);
             let frames = |run: &[crate::event::FrameId]| {
                 run.iter().map(|frame| &history.definitions.frames[frame.index()]).collect::<Vec<_>>()
             };

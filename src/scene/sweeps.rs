@@ -2,7 +2,7 @@
 
 use super::ease::smooth;
 use crate::event::{MILLISECOND, Nanos};
-use crate::model::History;
+use crate::model::Timeline;
 
 /// How long a pulse takes to cross, and how long its wake lingers after that.
 pub const CROSSING: Nanos = 600 * MILLISECOND;
@@ -19,8 +19,8 @@ pub struct Sweep {
 }
 
 /// The pulses in flight at `time`, newest first. Those that crowd each other are fainter, so that none strobes.
-pub fn sweeps(history: &History, time: Nanos) -> impl Iterator<Item = Sweep> {
-    let past = history.timeline.collections_until(time);
+pub fn sweeps(timeline: &Timeline, time: Nanos) -> impl Iterator<Item = Sweep> {
+    let past = timeline.collections_until(time);
     let in_flight = past.iter().enumerate().rev().take_while(move |(_, gc)| time - gc.end < CROSSING + WAKE).take(MOST);
     in_flight.map(move |(index, gc)| {
         let earlier = past[..index].iter().rev().take(MOST).find(|other| other.generation >= gc.generation);

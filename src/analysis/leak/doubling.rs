@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::floor::Floor;
 use super::suspects::{Key, Suspect, key};
 use crate::event::{Nanos, seconds};
-use crate::model::{Fate, History, Life};
+use crate::model::{Definitions, Fate, History, Life};
 
 const FEWEST_SIZES: usize = 3;
 /// Lists double, and hash tables go to a prime near the double.
@@ -18,12 +18,12 @@ pub fn find(history: &History, floor: &Floor, time: Nanos) -> Vec<Suspect> {
     for life in
         history.samples.huge.iter().map(|&id| &history.samples.lives[id as usize]).filter(|life| life.born <= time)
     {
-        groups.entry(key(history, life.site)).or_default().push(life);
+        groups.entry(key(&history.definitions, life.site)).or_default().push(life);
     }
-    groups.values().filter_map(|arrays| doubling(history, floor, time, arrays)).collect()
+    groups.values().filter_map(|arrays| doubling(&history.definitions, floor, time, arrays)).collect()
 }
 
-fn doubling(history: &History, floor: &Floor, time: Nanos, arrays: &[&Life]) -> Option<Suspect> {
+fn doubling(definitions: &Definitions, floor: &Floor, time: Nanos, arrays: &[&Life]) -> Option<Suspect> {
     let run =
         1 + arrays.windows(2).rev().take_while(|pair| pair[1].size as f64 >= GROWTH * pair[0].size as f64).count();
     let [.., before, last] = arrays else { return None };
@@ -38,5 +38,5 @@ fn doubling(history: &History, floor: &Floor, time: Nanos, arrays: &[&Life]) -> 
         return None;
     }
     // An array is replaced when it is full, so in the last interval half of the one before it was filled.
-    Suspect::of(history, &[last], before.size as f64 / 2.0 / interval)
+    Suspect::of(definitions, &[last], before.size as f64 / 2.0 / interval)
 }

@@ -3,7 +3,7 @@
 use super::{FEWEST_COLLECTIONS, SHORTEST};
 use crate::analysis::trend::{self, Point, Trend};
 use crate::event::{Collection, MILLISECOND, Nanos, SECOND, seconds};
-use crate::model::{Fate, History};
+use crate::model::{Fate, History, Timeline};
 
 /// A floor that moves by less than this is at rest: the runtime's own caches and compiler account for as much.
 const NEGLIGIBLE: f64 = 1e6;
@@ -23,14 +23,11 @@ pub struct Floor {
 }
 
 impl Floor {
-    pub fn of(history: &History, from: Nanos, time: Nanos) -> Self {
+    pub fn of(timeline: &Timeline, from: Nanos, time: Nanos) -> Self {
         let mut points = Vec::new();
         let mut previous = None::<&Collection>;
-        for collection in history
-            .timeline
-            .collections_until(time)
-            .iter()
-            .filter(|collection| collection.is_full() && collection.end >= from)
+        for collection in
+            timeline.collections_until(time).iter().filter(|collection| collection.is_full() && collection.end >= from)
         {
             // On .NET 8 and 9 one request gives two collections, which are one piece of evidence.
             let echo = previous.replace(collection).is_some_and(|first| {
@@ -100,7 +97,7 @@ impl Floor {
     }
 
     /// The rate, if the floor alone shows growth that has not stopped.
-    pub fn climbing(&self, history: &History, time: Nanos) -> Option<f64> {
+    pub fn climbing(&self, timeline: &Timeline, time: Nanos) -> Option<f64> {
         let whole = Trend::of(&self.points)?;
         let late = Trend::of(trend::last(&self.points, 1.0 / 3.0, 3))?;
         let rising = self.points.len() >= FEWEST_ALONE
@@ -110,15 +107,14 @@ impl Floor {
         let early = Trend::of(&self.points[..self.points.len().div_ceil(3).max(2)])?;
         let lasting = late.slope > STOPPED * whole.slope.max(early.slope)
             && tail.slope + self.deepest_fall() / tail.span > STOPPED * whole.slope;
-        (rising && lasting && self.deepest_fall() < 0.3 * whole.rise() && self.continues(history, time, whole.slope))
+        (rising && lasting && self.deepest_fall() < 0.3 * whole.rise() && self.continues(timeline, time, whole.slope))
             .then_some(whole.slope)
     }
 
     /// A heap that stops growing also stops having full collections, so the time since the last one has to agree.
-    fn continues(&self, history: &History, time: Nanos, slope: f64) -> bool {
+    fn continues(&self, timeline: &Timeline, time: Nanos, slope: f64) -> bool {
         let size = |time| {
-            history
-                .timeline
+            timeline
                 .collections_until(time)
                 .iter()
                 .rev()

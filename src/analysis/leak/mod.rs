@@ -61,7 +61,7 @@ pub fn verdict(history: &History, time: Nanos) -> Verdict {
 
 /// Leaves out what came before `from`, such as a warm-up.
 pub fn verdict_from(history: &History, from: Nanos, time: Nanos) -> Verdict {
-    let floor = Floor::of(history, from, time);
+    let floor = Floor::of(&history.timeline, from, time);
     let managed = managed(history, &floor, time);
     match outside::growth(history, from, time).filter(|_| managed.finding != Finding::Growing) {
         Some(rate) => Verdict {
@@ -138,7 +138,7 @@ fn managed(history: &History, floor: &Floor, time: Nanos) -> Verdict {
     if let Some(shortfall) = history.timeline.shortfall(&(floor.from..time)) {
         return unsure(format!("{shortfall}, so the whole was not seen"));
     }
-    let limit = match outside::rest(history, floor.from, time) {
+    let limit = match outside::rest(&history.timeline, floor.from, time) {
         Rest::Steady(outside) => limit.max(outside),
         Rest::Rising(what) => return unsure(format!("{what}; a warm-up would stop, so record for longer")),
         Rest::Unmeasured => {
@@ -160,7 +160,7 @@ fn managed(history: &History, floor: &Floor, time: Nanos) -> Verdict {
 fn growth(history: &History, floor: &Floor, time: Nanos) -> Option<(f64, Vec<Suspect>)> {
     let mut unexplained = None;
     for stretch in floor.stretches() {
-        let climbing = stretch.climbing(history, time);
+        let climbing = stretch.climbing(&history.timeline, time);
         let mut suspects = suspects::find(history, &stretch, time, climbing.is_some());
         suspects.extend(
             doubling::find(history, &stretch, time)

@@ -6,7 +6,7 @@
 use crate::analysis::format;
 use crate::analysis::trend::{self, Point, Trend};
 use crate::event::{Footprint, Nanos};
-use crate::model::History;
+use crate::model::{History, Timeline};
 
 /// A warming runtime adds a few tens of megabytes of code and metadata, and then stops.
 const NEGLIGIBLE: f64 = 24e6;
@@ -27,11 +27,11 @@ pub enum Rest {
     Unmeasured,
 }
 
-pub fn rest(history: &History, from: Nanos, time: Nanos) -> Rest {
-    let usage = history.timeline.usage_until(time).iter().filter(|usage| usage.time >= from);
+pub fn rest(timeline: &Timeline, from: Nanos, time: Nanos) -> Rest {
+    let usage = timeline.usage_until(time).iter().filter(|usage| usage.time >= from);
     let resident: Vec<Point> = usage.filter_map(|usage| Some((usage.time, usage.resident? as f64))).collect();
     let footprint = |figure: fn(&Footprint) -> Option<f64>| -> Vec<Point> {
-        let within = history.timeline.footprints.iter().filter(|footprint| (from..=time).contains(&footprint.time));
+        let within = timeline.footprints.iter().filter(|footprint| (from..=time).contains(&footprint.time));
         within.filter_map(|footprint| Some((footprint.time, figure(footprint)?))).collect()
     };
     let counts = [
@@ -47,12 +47,12 @@ pub fn rest(history: &History, from: Nanos, time: Nanos) -> Rest {
     for (what, points, least) in [("resident", &resident, RESIDENT_STIR), ("private", &private, PRIVATE_STIR)] {
         // A heap that gives memory back would otherwise look like growth outside it.
         let in_all = Trend::of(trend::last(points, 0.5, 2)).is_some_and(|late| late.slope > 0.0);
-        if let Some(rise) = trend::unfinished_rise(&less_the_heap(history, points), least).filter(|_| in_all) {
+        if let Some(rise) = trend::unfinished_rise(&less_the_heap(timeline, points), least).filter(|_| in_all) {
             let rate = format::rate(rise.slope);
             return Rest::Rising(format!("{what} memory outside it keeps rising, by {rate}"));
         }
     }
-    let outside = less_the_heap(history, &resident);
+    let outside = less_the_heap(timeline, &resident);
     match Trend::of(&outside).zip(Trend::of(trend::last(&outside, 0.5, 2))) {
         Some((whole, late)) => Rest::Steady(whole.slope.min(late.slope).max(0.0) + whole.noise / whole.span),
         None => Rest::Unmeasured,
@@ -61,9 +61,9 @@ pub fn rest(history: &History, from: Nanos, time: Nanos) -> Rest {
 
 /// The readings that follow collections, less what the collector then had committed. Between collections the heap's part
 /// is not known.
-fn less_the_heap(history: &History, readings: &[Point]) -> Vec<Point> {
+fn less_the_heap(timeline: &Timeline, readings: &[Point]) -> Vec<Point> {
     let Some((first, last)) = readings.first().zip(readings.last()) else { return Vec::new() };
-    let collections = history.timeline.collections_until(last.0).iter().filter(|collection| collection.end >= first.0);
+    let collections = timeline.collections_until(last.0).iter().filter(|collection| collection.end >= first.0);
     let after = |time: Nanos| readings.get(readings.partition_point(|reading| reading.0 < time));
     collections.filter_map(|gc| Some((gc.end, after(gc.end)?.1 - gc.committed.unwrap_or(0) as f64))).collect()
 }

@@ -10,7 +10,7 @@ use super::floor::Floor;
 use crate::analysis::groups::{blamed, is_blamed_through_unnamed};
 use crate::analysis::names;
 use crate::event::{Chain, FrameId, Link, Method, Mode, Nanos, SourceLine, TypeId, seconds};
-use crate::model::{Fate, History, Life, SiteId, is_users};
+use crate::model::{Definitions, Fate, History, Life, SiteId, is_users};
 
 /// A few samples can be ghosts or chance. Fewer will do where the floor has proved the growth by itself.
 const FEWEST_SAMPLES: usize = 30;
@@ -43,25 +43,24 @@ impl Suspect {
         }
     }
 
-    pub fn source<'a>(&self, history: &'a History) -> Option<&'a SourceLine> {
-        history.definitions.frames[self.frame?.index()].symbol.source()
+    pub fn source<'a>(&self, definitions: &'a Definitions) -> Option<&'a SourceLine> {
+        definitions.frames[self.frame?.index()].symbol.source()
     }
 
     /// How many different chains of the user's own methods lead to it.
-    pub fn paths(&self, history: &History) -> usize {
+    pub fn paths(&self, definitions: &Definitions) -> usize {
         let path = |&(site, _): &(SiteId, f64)| -> Vec<_> {
-            let frames =
-                history.definitions.frames_of(site).into_iter().map(|frame| &history.definitions.frames[frame.index()]);
+            let frames = definitions.frames_of(site).into_iter().map(|frame| &definitions.frames[frame.index()]);
             frames.filter(|frame| is_users(frame)).map(|frame| frame.symbol.method()).collect()
         };
         self.sites.iter().map(path).collect::<BTreeSet<_>>().len()
     }
 
     /// The type and the method, as in `byte[] from Cache.Add`.
-    pub fn title(&self, history: &History) -> String {
+    pub fn title(&self, definitions: &Definitions) -> String {
         let method = self.method.as_ref().map_or("code with no name".into(), |method| names::of_method(&method.name));
-        let via = if is_blamed_through_unnamed(history, self.sites[0].0) { "unnamed code under " } else { "" };
-        format!("{} from {via}{method}", names::of_type(&history.definitions.types[self.ty.index()]))
+        let via = if is_blamed_through_unnamed(definitions, self.sites[0].0) { "unnamed code under " } else { "" };
+        format!("{} from {via}{method}", names::of_type(&definitions.types[self.ty.index()]))
     }
 
     /// The chain that holds most of its samples in the latest snapshot, or else most of its type, which the flag says.
@@ -79,17 +78,17 @@ impl Suspect {
     }
 
     /// `None` for no samples.
-    pub(super) fn of(history: &History, lives: &[&Life], bytes_per_s: f64) -> Option<Self> {
+    pub(super) fn of(definitions: &Definitions, lives: &[&Life], bytes_per_s: f64) -> Option<Self> {
         let mut sites = BTreeMap::<SiteId, f64>::new();
         lives.iter().for_each(|life| *sites.entry(life.site).or_default() += life.weight);
         let mut sites: Vec<_> = sites.into_iter().collect();
         sites.sort_by(|a, b| b.1.total_cmp(&a.1));
         let heaviest = sites.first()?.0;
         let surviving_bytes = sites.iter().map(|site| site.1).sum();
-        let frame = blamed(history, heaviest);
-        let ty = history.definitions.sites[heaviest.index()].ty;
+        let frame = blamed(definitions, heaviest);
+        let ty = definitions.sites[heaviest.index()].ty;
         Some(Self {
-            method: key(history, heaviest).0,
+            method: key(definitions, heaviest).0,
             frame,
             ty,
             sites,
@@ -106,10 +105,10 @@ impl Suspect {
 pub(super) type Key = (Option<Arc<Method>>, Option<TypeId>);
 
 /// Callers are left out, so that a leak reached from many places is one suspect.
-pub(super) fn key(history: &History, site: SiteId) -> Key {
+pub(super) fn key(definitions: &Definitions, site: SiteId) -> Key {
     (
-        blamed(history, site).and_then(|frame| history.definitions.frames[frame.index()].symbol.method().cloned()),
-        Some(history.definitions.sites[site.index()].ty),
+        blamed(definitions, site).and_then(|frame| definitions.frames[frame.index()].symbol.method().cloned()),
+        Some(definitions.sites[site.index()].ty),
     )
 }
 
@@ -227,7 +226,7 @@ pub fn find(history: &History, floor: &Floor, time: Nanos, proved: bool) -> Vec<
         }
     }
     let mut sites: BTreeMap<SiteId, (Key, Group)> =
-        sites.into_iter().map(|(site, group)| (site, (key(history, site), group))).collect();
+        sites.into_iter().map(|(site, group)| (site, (key(&history.definitions, site), group))).collect();
     let mut suspects = Vec::new();
     // One method's type first; then, of what is left, one method's many types, and one type from many methods.
     let groupings: [fn(&Key) -> Key; 3] = [Key::clone, |key| (key.0.clone(), None), |key| (None, key.1)];
@@ -255,10 +254,12 @@ pub fn find(history: &History, floor: &Floor, time: Nanos, proved: bool) -> Vec<
             // A full cache replacing its old objects looks like this too, but the heap does not rise with it.
             let explained = allowed * bias * (1.0 + 3.0 / (group.kept.len() as f64).sqrt());
             if rate < explained * if proved { 4.0 } else { 1.7 }
-                && still_allocating(history, floor, time, per_second, |site| widen(&key(history, site)) == *wide)
+                && still_allocating(history, floor, time, per_second, |site| {
+                    widen(&key(&history.definitions, site)) == *wide
+                })
             {
                 suspects.extend(
-                    Suspect::of(history, &[&*group.kept, &group.inherited].concat(), rate)
+                    Suspect::of(&history.definitions, &[&*group.kept, &group.inherited].concat(), rate)
                         .map(|suspect| Suspect { exceeds_heap: rate > explained, ..suspect }),
                 );
             }

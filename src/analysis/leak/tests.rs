@@ -7,7 +7,7 @@ const FOR_GOOD: fn(f64, &mut fastrand::Rng) -> f64 = |_, _| f64::INFINITY;
 fn judge(simulation: &Simulation) -> (Verdict, Option<String>) {
     let history = History::from_iter(simulation.events());
     let verdict = verdict(&history, history.timeline.duration);
-    let first = verdict.suspects.first().map(|suspect| suspect.title(&history));
+    let first = verdict.suspects.first().map(|suspect| suspect.title(&history.definitions));
     (verdict, first)
 }
 

@@ -40,7 +40,7 @@ impl Allocations {
     pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
         let history = context.history;
         let selection = &context.figures.selection;
-        let rows = &context.figures.tables(context.history).types;
+        let rows = &context.figures.tables(&context.history.definitions).types;
         let cell = |row: usize, column| {
             let TypeRow { name, counts, .. } = &rows[row];
             match column {

@@ -11,7 +11,7 @@ use crate::analysis::selection::{Filter, Metric, Selection};
 use crate::analysis::summary::Summary;
 use crate::analysis::tables::Tables;
 use crate::analysis::{format, warnings};
-use crate::model::History;
+use crate::model::{Definitions, History};
 
 /// While time runs, figures change no faster than this, so that they can be read and clicked.
 const STEADY_FOR: Duration = Duration::from_millis(700);
@@ -89,7 +89,7 @@ impl Figures {
             lost => Some(format!("{} lost", format::counted(lost, "event"))),
         }
         .into_iter()
-        .chain(warnings::forgotten_survivors(history))
+        .chain(warnings::forgotten_survivors(&history.samples))
         .reduce(|first, second| format!("{first}; {second}"));
         (self.selection, self.tables) = (Selection::new(history, &filter), OnceCell::new());
         (self.version, self.known, self.filter, self.fold, self.made) =
@@ -97,8 +97,8 @@ impl Figures {
         None
     }
 
-    pub fn tables(&self, history: &History) -> &Tables {
-        self.tables.get_or_init(|| Tables::new(history, &self.selection))
+    pub fn tables(&self, definitions: &Definitions) -> &Tables {
+        self.tables.get_or_init(|| Tables::new(definitions, &self.selection))
     }
 
     pub fn calls(&self, inverted: bool) -> Calls {

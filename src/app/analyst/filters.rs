@@ -7,7 +7,7 @@ use crate::analysis::names;
 use crate::analysis::selection::Metric;
 use crate::app::keys;
 use crate::event::{Heap, TypeId};
-use crate::model::History;
+use crate::model::{Definitions, History};
 use crate::render::hud::theme::{self, FAINT, FLAME, INK};
 
 const HEAPS: [(Option<Heap>, &str); 4] = [
@@ -61,24 +61,23 @@ impl Filters {
             if ui.max_rect().width() < 620.0 {
                 ui.end_row();
             }
-            self.choices(ui, history);
+            self.choices(ui, &history.definitions);
         });
     }
 
-    fn choices(&mut self, ui: &mut Ui, history: &History) {
+    fn choices(&mut self, ui: &mut Ui, definitions: &Definitions) {
         let heap = HEAPS.iter().find(|heap| heap.0 == self.heap).map_or("", |heap| heap.1);
         ComboBox::from_id_salt("heap").selected_text(heap).show_ui(ui, |ui| {
             HEAPS.into_iter().for_each(|(heap, name)| _ = ui.selectable_value(&mut self.heap, heap, name));
         });
         let thread = |index: Option<u32>| {
-            index
-                .map_or("All threads".into(), |index| format!("Thread {}", history.definitions.threads[index as usize]))
+            index.map_or("All threads".into(), |index| format!("Thread {}", definitions.threads[index as usize]))
         };
         ComboBox::from_id_salt("thread").selected_text(thread(self.thread)).height(400.0).show_ui(ui, |ui| {
             egui::ScrollArea::vertical().max_height(380.0).show_rows(
                 ui,
                 22.0,
-                history.definitions.threads.len() + 1,
+                definitions.threads.len() + 1,
                 |ui, rows| {
                     for index in rows.map(|row| (row as u32).checked_sub(1)) {
                         ui.selectable_value(&mut self.thread, index, thread(index));
@@ -87,7 +86,7 @@ impl Filters {
             );
         });
         if let Some(ty) = self.ty {
-            let name: String = names::of_type(&history.definitions.types[ty.index()]).chars().take(40).collect();
+            let name: String = names::of_type(&definitions.types[ty.index()]).chars().take(40).collect();
             let chip = ui
                 .add(egui::Button::new(format!("only {name}  ×")).selected(true))
                 .on_hover_text("Show all types again (Esc)");

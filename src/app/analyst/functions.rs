@@ -68,7 +68,7 @@ fn figure(selection: &Selection, [own, total]: [&Counts; 2], column: usize) -> C
 
 impl Functions {
     pub fn show(&mut self, ui: &mut Ui, context: &mut TabContext) {
-        let all = &context.figures.tables(context.history).functions;
+        let all = &context.figures.tables(&context.history.definitions).functions;
         let before = self.scope.clone();
         let selected = within(ui, "functions", context.main, |ui| {
             let title = |scope: &Scope| match scope {
@@ -98,7 +98,8 @@ impl Functions {
     /// No function is selected while the modules are listed.
     fn modules(&mut self, ui: &mut Ui, context: &mut TabContext) -> Option<usize> {
         let selection = &context.figures.selection;
-        let rows = self.modules.get(context.figures.version, || groups::modules(context.history, selection));
+        let rows =
+            self.modules.get(context.figures.version, || groups::modules(&context.history.definitions, selection));
         let cell = |row: usize, column| match column {
             0 => Cell::Text(names::printable(&rows[row].name), SOFT),
             _ => figure(selection, [&rows[row].own, &rows[row].total], column),
@@ -157,7 +158,7 @@ impl Functions {
         let name = &row.method.name;
         let (version, near) = self.near.get((context.figures.version, name.clone()), || {
             (self.surveys, self.lists[0].table.seek) = (self.surveys + 1, history.timeline.ending.is_some());
-            (self.surveys, function::surroundings(history, selection, name))
+            (self.surveys, function::surroundings(&history.definitions, selection, name))
         });
         parts::title(ui, &parts::method_name(name));
         ui.horizontal_wrapped(|ui| {

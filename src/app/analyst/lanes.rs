@@ -29,7 +29,7 @@ impl Lanes {
         let history = player.scene.history();
         let plot =
             rect.with_min_x(rect.left() + if rect.width() < 620.0 { 112.0 } else { 176.0 }).shrink2(vec2(6.0, 3.0));
-        let axis = Axis::new(history, plot.x_range());
+        let axis = Axis::new(&history.timeline, plot.x_range());
         let response = ui.interact(plot, ui.scope_id().with("lanes"), Sense::CLICK | Sense::DRAG);
         let at = |x: f32| axis.time(x).min(history.timeline.duration);
         let count = (plot.width() / COLUMN).max(1.0) as usize;
@@ -179,5 +179,5 @@ fn events(painter: &Painter, history: &History, axis: Axis, lane: Rangef, plot: 
             painted_to = right;
         }
     }
-    timeline::marks(painter, history, axis, Rangef::new(plot.top(), plot.top() + 4.0));
+    timeline::marks(painter, &history.timeline, axis, Rangef::new(plot.top(), plot.top() + 4.0));
 }

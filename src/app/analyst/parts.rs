@@ -12,7 +12,7 @@ use crate::analysis::selection::{Counts, Metric};
 use crate::analysis::{format, names};
 use crate::app::keys::Action;
 use crate::event::{Link, SourceLine};
-use crate::model::{History, is_users};
+use crate::model::{Definitions, is_users};
 use crate::render::hud::theme::{self, FAINT, INK, SOFT, WARNING, code};
 
 pub const TYPE: Color32 = Color32::from_rgb(255, 204, 150);
@@ -98,10 +98,10 @@ pub fn source_link(ui: &mut Ui, context: &mut TabContext, source: Option<SourceL
 }
 
 /// The line of a node's heaviest stack that is in its method, or else the nearest of the user's that leads to it.
-pub fn source_of(history: &History, calls: &Calls, node: usize) -> Option<SourceLine> {
+pub fn source_of(definitions: &Definitions, calls: &Calls, node: usize) -> Option<SourceLine> {
     let name = calls.name(node)?;
-    let frames = history.definitions.frames_of(calls.heaviest_site(node)?);
-    let inward = frames.iter().rev().map(|frame| &history.definitions.frames[frame.index()]);
+    let frames = definitions.frames_of(calls.heaviest_site(node)?);
+    let inward = frames.iter().rev().map(|frame| &definitions.frames[frame.index()]);
     let mut from_it = inward.skip_while(|frame| {
         name.role != Role::Type && frame.symbol.method().is_none_or(|method| method.name != name.raw)
     });
@@ -109,18 +109,15 @@ pub fn source_of(history: &History, calls: &Calls, node: usize) -> Option<Source
 }
 
 /// A node's heaviest stack, innermost first, as .NET prints one.
-pub fn stack_text(history: &History, calls: &Calls, node: usize) -> Option<String> {
+pub fn stack_text(definitions: &Definitions, calls: &Calls, node: usize) -> Option<String> {
     let site = calls.heaviest_site(node)?;
-    let frames =
-        history.definitions.inward(site).map(|frame| &history.definitions.frames[frame.index()]).map(|frame| {
-            let place = frame
-                .symbol
-                .source()
-                .map_or(String::new(), |source| format!(" in {}:line {}", source.file, source.line));
-            format!("   at {}{place}", names::of_frame(frame))
-        });
-    let origin = crate::analysis::paths::marker(history.definitions.origin(site)).map(|marker| format!("   {marker}"));
-    let lines = [history.definitions.types[history.definitions.sites[site.index()].ty.index()].to_string()]
+    let frames = definitions.inward(site).map(|frame| &definitions.frames[frame.index()]).map(|frame| {
+        let place =
+            frame.symbol.source().map_or(String::new(), |source| format!(" in {}:line {}", source.file, source.line));
+        format!("   at {}{place}", names::of_frame(frame))
+    });
+    let origin = crate::analysis::paths::marker(definitions.origin(site)).map(|marker| format!("   {marker}"));
+    let lines = [definitions.types[definitions.sites[site.index()].ty.index()].to_string()]
         .into_iter()
         .chain(frames)
         .chain(origin);
@@ -128,11 +125,11 @@ pub fn stack_text(history: &History, calls: &Calls, node: usize) -> Option<Strin
 }
 
 pub fn stack_buttons(ui: &mut Ui, context: &mut TabContext, calls: &Calls, node: usize) {
-    source_link(ui, context, source_of(context.history, calls, node));
+    source_link(ui, context, source_of(&context.history.definitions, calls, node));
     if ui.button("Copy stack").on_hover_text("The heaviest stack through here").clicked() {
-        context
-            .requests
-            .extend(stack_text(context.history, calls, node).map(|text| TabRequest::Action(Action::Copy(text))));
+        context.requests.extend(
+            stack_text(&context.history.definitions, calls, node).map(|text| TabRequest::Action(Action::Copy(text))),
+        );
     }
 }
 
@@ -170,13 +167,16 @@ fn verdict(ui: &mut Ui, context: &mut TabContext) {
     hint(ui, &verdict.reason);
     for suspect in verdict.suspects.iter().take(3) {
         ui.add_space(6.0);
-        ui.add(Label::new(RichText::new(clipped(&suspect.title(history))).font(code(12.5)).color(theme::RIM)).wrap());
+        ui.add(
+            Label::new(RichText::new(clipped(&suspect.title(&history.definitions))).font(code(12.5)).color(theme::RIM))
+                .wrap(),
+        );
         fact(ui, "growing", format::rate(suspect.bytes_per_s));
         if let Some((links, _)) = suspect.retained_by(history) {
             held_by(ui, links);
         }
         ui.horizontal_wrapped(|ui| {
-            source_link(ui, context, suspect.source(history).cloned());
+            source_link(ui, context, suspect.source(&history.definitions).cloned());
             if ui.button("Backtrace").clicked() {
                 context.requests.push(TabRequest::Type(history.definitions.types[suspect.ty.index()].clone()));
             }

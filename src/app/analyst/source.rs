@@ -57,8 +57,9 @@ impl SourcePane {
         });
         let selection = &context.figures.selection;
         let metric = context.figures.filter.metric;
-        let counts =
-            self.counts.get(context.figures.version, || function::lines(context.history, selection, &self.at.file));
+        let counts = self
+            .counts
+            .get(context.figures.version, || function::lines(&context.history.definitions, selection, &self.at.file));
         let numbers: Vec<_> = counts.keys().copied().collect();
         if let Err(why) = &self.lines {
             ui.label(RichText::new(format!("No text: {why}.")).color(WARNING));

@@ -69,7 +69,9 @@ impl Session {
         player.scene.extend(events);
         player.scene.keep_within(self.most_memory);
         if player.scene.history().samples.forgotten_survivors > forgotten {
-            news.extend(warnings::forgotten_survivors(player.scene.history()).map(|warning| format!("{warning}.")));
+            news.extend(
+                warnings::forgotten_survivors(&player.scene.history().samples).map(|warning| format!("{warning}.")),
+            );
         }
         player.lag.take_if(|_| !self.live.is_running());
         outcome.map(|()| news.pop())

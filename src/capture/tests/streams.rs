@@ -90,7 +90,7 @@ fn damaged_streams_are_refused_or_read_and_never_panic() {
             }
             let (history, readable) = read_with((), &damaged, 4096);
             crate::analysis::tables::Tables::new(
-                &history,
+                &history.definitions,
                 &Selection::new(&history, &Filter::of(0..history.timeline.duration, Default::default())),
             );
             refused += usize::from(!readable);

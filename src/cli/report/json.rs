@@ -25,8 +25,8 @@ fn milliseconds(time: Nanos) -> f64 {
 
 pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
     let Findings { history, summary, selection, .. } = findings;
-    let tables = Tables::new(history, selection);
-    let naming = Naming::new(history, selection);
+    let tables = Tables::new(&history.definitions, selection);
+    let naming = Naming::new(&history.definitions, selection);
     let process = &history.process;
     // These fields are of the covered time, so that over `covered_s` they give a rate. The `estimated_` ones are of all.
     let covered = |amount: f64| whole(amount * summary.coverage());
@@ -111,8 +111,8 @@ pub fn report(findings: &Findings, rules: &[AreaRule], top: usize) -> Value {
         "overhead": overhead(findings),
         "types": types.collect::<Vec<_>>(),
         "functions": functions.collect::<Vec<_>>(),
-        "modules": Vec::from_iter(groups::modules(history, selection).iter().take(top).map(group)),
-        "areas": Vec::from_iter(groups::areas(history, selection, rules).iter().take(top).map(group)),
+        "modules": Vec::from_iter(groups::modules(&history.definitions, selection).iter().take(top).map(group)),
+        "areas": Vec::from_iter(groups::areas(&history.definitions, selection, rules).iter().take(top).map(group)),
         "marks": Vec::from_iter(groups::marks(history, &summary.span).iter().take(top).map(mark)),
         "cpu": (!history.samples.cpu.is_empty()).then(|| cpu(findings, top)),
         "snapshot": history.samples.retention.as_ref().map(|snapshot| json!({ "time_s": seconds(snapshot.time), "objects": snapshot.objects })),
@@ -157,7 +157,7 @@ fn verdict(Findings { history, summary, verdict, .. }: &Findings) -> Value {
 
 fn cpu(Findings { history, summary, .. }: &Findings, top: usize) -> Value {
     let selection = Selection::new(history, &Filter::of(summary.span.clone(), Metric::Cpu));
-    let functions = Tables::new(history, &selection).functions.into_iter().take(top).map(|row| {
+    let functions = Tables::new(&history.definitions, &selection).functions.into_iter().take(top).map(|row| {
         json!({
             "name": row.method.name,
             "display": names::of_method(&row.method.name),
@@ -198,7 +198,7 @@ fn suspect(history: &History, suspect: &Suspect) -> Value {
         .frames_of(suspect.sites[0].0)
         .into_iter()
         .map(|frame| &history.definitions.frames[frame.index()]);
-    let source = suspect.source(history);
+    let source = suspect.source(&history.definitions);
     let chain = suspect.retained_by(history);
     let link = |link: &Link| json!({ "kind": link.kind.name(), "name": link.name, "repeats": link.repeats });
     json!({
@@ -207,7 +207,7 @@ fn suspect(history: &History, suspect: &Suspect) -> Value {
         "file": source.map(|source| &source.file), "line": source.map(|source| source.line),
         "stack": frames.map(names::of_frame).collect::<Vec<_>>(),
         "resumed": history.definitions.origin(suspect.sites[0].0) == Origin::Resumed,
-        "paths": suspect.paths(history),
+        "paths": suspect.paths(&history.definitions),
         "samples": suspect.samples,
         "surviving_bytes": whole(suspect.surviving_bytes), "bytes_per_s": whole(suspect.bytes_per_s),
         "retained_by": chain.map(|chain| Vec::from_iter(chain.0.iter().map(link))),

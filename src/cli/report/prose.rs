@@ -63,9 +63,10 @@ impl Findings<'_> {
             });
         }
         for (rank, suspect) in verdict.suspects.iter().enumerate().take(3) {
-            let source =
-                suspect.source(history).map_or(String::new(), |source| format!("  {}", names::of_source(source)));
-            lines.push(format!("  {}. {}{source}", rank + 1, suspect.title(history)));
+            let source = suspect
+                .source(&history.definitions)
+                .map_or(String::new(), |source| format!("  {}", names::of_source(source)));
+            lines.push(format!("  {}. {}{source}", rank + 1, suspect.title(&history.definitions)));
             let bytes = format::bytes(suspect.surviving_bytes);
             let samples = format::counted(suspect.samples as u64, "sample");
             let is_estimate = history.mode != Some(Mode::Full) && suspect.samples > 1;
@@ -98,7 +99,7 @@ impl Findings<'_> {
             if outermost.is_some_and(is_users) && history.definitions.origin(suspect.sites[0].0) == Origin::Resumed {
                 callers.push(paths::RESUMED.into());
             }
-            let others = Some(suspect.paths(history) as u64 - 1).filter(|&others| others > 0);
+            let others = Some(suspect.paths(&history.definitions) as u64 - 1).filter(|&others| others > 0);
             let others =
                 others.map_or(String::new(), |others| format!(", and {}", format::counted(others, "other path")));
             lines.extend(
@@ -119,7 +120,7 @@ impl Findings<'_> {
 
     pub(super) fn footing(&self) -> Vec<String> {
         let summary = &self.summary;
-        let naming = Naming::new(self.history, &self.selection);
+        let naming = Naming::new(&self.history.definitions, &self.selection);
         let [gen0, gen1, gen2] = summary.by_generation().map(format::count);
         let pauses = || summary.collections.iter().filter_map(|collection| collection.pause);
         let paused = pauses().max().map_or(String::new(), |longest| {
@@ -149,7 +150,9 @@ impl Findings<'_> {
                 format::counted(summary.events_lost, "event"),
             ),
         ];
-        lines.extend(warnings::forgotten_survivors(self.history).map(|warning| format!("Survivors:   {warning}")));
+        lines.extend(
+            warnings::forgotten_survivors(&self.history.samples).map(|warning| format!("Survivors:   {warning}")),
+        );
         if self.history.samples.retention.as_ref().is_some_and(|snapshot| snapshot.objects.is_none()) {
             lines.push("Snapshot:    it did not arrive whole, so what holds the survivors is unknown".into());
         }

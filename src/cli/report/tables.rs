@@ -72,11 +72,15 @@ impl Findings<'_> {
             let start = format!("  {}{first}", self.type_name(path.ty));
             self.row(&path.counts, &callers.fold(start, |line, caller| format!("{line} < {caller}")))
         };
-        table(self.head("Bytes", "", "Path"), groups::top_paths(self.history, &self.selection, most).map(row), most)
+        table(
+            self.head("Bytes", "", "Path"),
+            groups::top_paths(&self.history.definitions, &self.selection, most).map(row),
+            most,
+        )
     }
 
     pub(super) fn functions(&self, most: usize) -> Vec<String> {
-        let functions = Tables::new(self.history, &self.selection).functions;
+        let functions = Tables::new(&self.history.definitions, &self.selection).functions;
         let rows = functions.iter().map(|row| {
             let mut name = names::of_method(&row.method.name) + &at(row.source.as_ref());
             if let Some(share) = row.unnamed_share() {
@@ -91,14 +95,14 @@ impl Findings<'_> {
         let row = |module: &Group| self.row_with_total(&module.own, &module.total, &names::printable(&module.name));
         table(
             self.head("Self", "      Total", "Module"),
-            groups::modules(self.history, &self.selection).iter().map(row),
+            groups::modules(&self.history.definitions, &self.selection).iter().map(row),
             most,
         )
     }
 
     pub(super) fn areas(&self, rules: &[AreaRule], most: usize) -> Vec<String> {
         let row = |area: &Group| self.row(&area.own, &format!("  {}", names::printable(&area.name)));
-        let areas = groups::areas(self.history, &self.selection, rules);
+        let areas = groups::areas(&self.history.definitions, &self.selection, rules);
         let unused = rules.iter().filter(|rule| areas.iter().all(|area| area.name != rule.name)).map(|rule| {
             format!("Nothing is in {}; a prefix begins a full name, namespace included", names::printable(&rule.name))
         });
@@ -118,11 +122,11 @@ impl Findings<'_> {
     }
 
     pub(super) fn types(&self, most: usize) -> Vec<String> {
-        self.type_table("Type", tables::types(self.history, &self.selection.sites).iter(), most)
+        self.type_table("Type", tables::types(&self.history.definitions, &self.selection.sites).iter(), most)
     }
 
     pub(super) fn survivors(&self, most: usize) -> Vec<String> {
-        let mut rows = tables::types(self.history, &self.selection.sites);
+        let mut rows = tables::types(&self.history.definitions, &self.selection.sites);
         rows.retain(|row| row.counts.surviving > 0);
         if rows.is_empty() {
             return Vec::new();

@@ -70,7 +70,9 @@ fn caption(painter: &Painter, scene: &Scene, bar: &Bar, suspect: &Suspect) {
     let lines = [
         (method, code(16.0), INK),
         (
-            suspect.source(history).map_or(ty.clone(), |source| format!("{ty} at {}", names::of_source(source))),
+            suspect
+                .source(&history.definitions)
+                .map_or(ty.clone(), |source| format!("{ty} at {}", names::of_source(source))),
             code(12.5),
             SOFT,
         ),

@@ -6,7 +6,7 @@ use super::area;
 use super::theme::{self, FAINT, FLAME, FROST, GENERATIONS, INK, MARK, PANEL, RIM, WARNING, code};
 use crate::analysis::{format, names};
 use crate::event::{Collection, GapCause, MILLISECOND, Nanos, SECOND, seconds};
-use crate::model::History;
+use crate::model::{History, Timeline};
 use crate::scene::Scene;
 
 /// Bottom to top: generation 2, the large and pinned heaps, generation 1, generation 0.
@@ -27,11 +27,10 @@ pub struct Axis {
 
 impl Axis {
     /// A live session's keeps some room ahead.
-    pub fn new(history: &History, across: Rangef) -> Self {
-        let known = history.timeline.duration - history.timeline.start;
-        let length =
-            if history.timeline.ending.is_some() { known.max(1) } else { (known + known / 20).max(30 * SECOND) };
-        Self { start: history.timeline.start, length, across }
+    pub fn new(timeline: &Timeline, across: Rangef) -> Self {
+        let known = timeline.duration - timeline.start;
+        let length = if timeline.ending.is_some() { known.max(1) } else { (known + known / 20).max(30 * SECOND) };
+        Self { start: timeline.start, length, across }
     }
 
     pub fn x(self, time: Nanos) -> f32 {
@@ -57,7 +56,7 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
     let history = scene.history();
     let rect = area(scene.stage().timeline);
     let plot = Rect::from_min_max(rect.min + vec2(0.0, 4.0), rect.max - vec2(0.0, 11.0));
-    let axis = Axis::new(history, rect.x_range());
+    let axis = Axis::new(&history.timeline, rect.x_range());
     let x = |time: Nanos| axis.x(time);
     let columns = columns(history, axis);
     let top_rate = columns.iter().filter_map(|column| column.rate).fold(1.0, f64::max);
@@ -128,7 +127,7 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
             write(format!("shaded: {name}"), colour);
         }
     }
-    marks(painter, history, axis, Rangef::new(plot.top() + 13.0, plot.top() + 17.0));
+    marks(painter, &history.timeline, axis, Rangef::new(plot.top() + 13.0, plot.top() + 17.0));
     if let Some([from, to]) = scene.view.range {
         painter.rect_filled(Rect::from_x_y_ranges(x(from)..=x(to), rect.y_range()), 0.0, INK.gamma_multiply(0.1));
     }
@@ -140,12 +139,12 @@ pub fn paint(painter: &Painter, scene: &Scene, time: Nanos) {
 }
 
 /// The program's own marks, each named where there is room.
-pub fn marks(painter: &Painter, history: &History, axis: Axis, band: Rangef) {
-    let mut rest = history.timeline.marks.all();
+pub fn marks(painter: &Painter, timeline: &Timeline, axis: Axis, band: Rangef) {
+    let mut rest = timeline.marks.all();
     let mut named_to = 0.0;
     while let Some(mark) = rest.first() {
         let left = axis.x(mark.start);
-        let right = axis.x(mark.end.unwrap_or(history.timeline.duration)).max(left + 1.5);
+        let right = axis.x(mark.end.unwrap_or(timeline.duration)).max(left + 1.5);
         painter.rect_filled(Rect::from_x_y_ranges(left..=right, band), 0.0, MARK.gamma_multiply(0.7));
         if left >= named_to {
             let name = theme::fitted(painter, names::printable(&mark.name), code(10.0), MARK, 140.0, 1);
