@@ -19,7 +19,7 @@ pub fn open(file: &[u8]) {
         return;
     };
     for metric in [Metric::Bytes, Metric::Cpu] {
-        Tables::new(&history, &Selection::new(&history, &Filter::of(history.timeline.span(), metric)));
+        Tables::new(&history.definitions, &Selection::new(&history, &Filter::of(history.timeline.span(), metric)));
     }
     for suspect in verdict(&history, history.timeline.duration).suspects {
         suspect.retained_by(&history);
