@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use same_file::Handle;
 use tempfile::TempPath;
 
 use crate::recording::MAGIC;
@@ -154,10 +153,9 @@ impl Output {
     /// Whether someone has deleted, moved or replaced the file since it was put in its place.
     pub fn is_displaced(&self) -> bool {
         let Some(path) = self.path.as_ref().filter(|_| self.pending.is_none()) else { return false };
-        match Handle::from_path(path) {
-            Ok(named) => {
-                self.own_file().and_then(File::try_clone).and_then(Handle::from_file).is_ok_and(|own| own != named)
-            }
+        // A file's id can change when it is renamed, as on FAT and under Wine. No other file grows in step with this one.
+        match fs::metadata(path) {
+            Ok(named) => self.own_file().and_then(File::metadata).is_ok_and(|own| own.len() != named.len()),
             Err(error) => error.kind() == io::ErrorKind::NotFound,
         }
     }
