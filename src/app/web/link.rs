@@ -39,7 +39,7 @@ pub fn read(shell: &mut Shell, field: &str, value: &str) -> Result<(), String> {
         "range" => {
             let (from, to) = value.split_once('-').ok_or("write it as FROM-TO, in seconds")?;
             let [from, to] = [parse_duration(from)?, parse_duration(to)?]
-                .map(|time| (time.as_nanos() as Nanos).min(player.scene.history().duration));
+                .map(|time| (time.as_nanos() as Nanos).min(player.scene.history().timeline.duration));
             player.choose(Some([from.min(to), to.max(from)]));
         }
         "view" => shell.analysing = value == "analyst",
