@@ -23,10 +23,11 @@ fn reference_traces_give_their_expected_figures() {
             Ok(expected) => {
                 compare(folder.path(), &serde_json::from_slice(&expected).unwrap(), &trace.to_string_lossy())
             }
-            Err(_) => refuses(
-                &mut cinder(folder.path(), "report trace"),
-                &[if trace.to_string_lossy().contains("netperf") { "netperf" } else { "no allocation events" }],
-            ),
+            Err(_) => {
+                let name = trace.file_name().unwrap().to_string_lossy();
+                let other_format = ["netperf", ".gcdump"].into_iter().find(|format| name.contains(format));
+                refuses(&mut cinder(folder.path(), "report trace"), &[other_format.unwrap_or("no allocation events")]);
+            }
         }
     }
 }
