@@ -169,8 +169,9 @@ impl Store for RecordingFile {
 mod tests {
     use super::*;
     use crate::event::simulation::{Allocator, Simulation};
-    use crate::model::{Fate, History};
+    use crate::model::History;
     use crate::recording::Writer;
+    use crate::recording::tests::births_of_the_living;
 
     #[test]
     fn a_bounded_file_stays_small_and_keeps_the_survivors_from_before() {
@@ -179,15 +180,6 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file.cndr");
         let whole = History::from_iter(events.clone());
-        let alive = |history: &History| -> Vec<_> {
-            history
-                .samples
-                .lives
-                .iter()
-                .filter(|life| life.fate_at(history.timeline.duration) == Fate::Alive)
-                .map(|life| life.born)
-                .collect()
-        };
         for limits in [Limits { keep: Some(20 * SECOND), bytes: None }, Limits { keep: None, bytes: Some(100_000) }] {
             let mut writer = Writer::new(RecordingFile::new(Output::create(&path).unwrap(), limits).unwrap());
             for event in &events {
@@ -201,7 +193,7 @@ mod tests {
                     && if limits.keep.is_some() { (20..=26).contains(&length) } else { (10..100).contains(&length) },
                 "{length}"
             );
-            assert_eq!(alive(&kept), alive(&whole));
+            assert_eq!(births_of_the_living(&kept), births_of_the_living(&whole));
             assert_eq!(
                 kept.samples.allocated(0..kept.timeline.duration),
                 whole.samples.allocated(kept.timeline.start + 1..kept.timeline.duration)

@@ -1,6 +1,6 @@
 use super::*;
 use crate::event::simulation::{Allocator, Simulation};
-use crate::event::{Ending, Event, GapCause, SECOND};
+use crate::event::{Ending, Event, GapCause, Nanos, SECOND};
 use crate::model::{Fate, History};
 
 /// Three segments, with a leak that spans them and names that come late.
@@ -35,6 +35,12 @@ fn chunks(bytes: &[u8]) -> Vec<(usize, u16)> {
         _ => None,
     };
     std::iter::successors(Some((HEADER_SIZE, records::SEGMENT)), next).collect()
+}
+
+/// When each sample that is alive at the end was born.
+pub(super) fn births_of_the_living(history: &History) -> Vec<Nanos> {
+    let living = history.samples.lives.iter().filter(|life| life.fate_at(history.timeline.duration) == Fate::Alive);
+    living.map(|life| life.born).collect()
 }
 
 #[test]
@@ -141,16 +147,7 @@ fn a_later_segment_stands_alone_with_its_names_and_live_samples() {
     let bytes = write(&events());
     let last = chunks(&bytes).into_iter().rfind(|chunk| chunk.1 == records::SEGMENT).unwrap().0;
     let history = read(&[&bytes[..HEADER_SIZE], &bytes[last..]].concat(), 4096).unwrap();
-    let alive = |history: &History| {
-        history
-            .samples
-            .lives
-            .iter()
-            .filter(|life| life.fate_at(history.timeline.duration) == Fate::Alive)
-            .map(|life| life.born)
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(alive(&history), alive(&whole));
+    assert_eq!(births_of_the_living(&history), births_of_the_living(&whole));
     assert_eq!(
         (&history.process, history.samples.allocated(0..151 * SECOND)),
         (&whole.process, whole.samples.allocated(120 * SECOND + 10_000_001..151 * SECOND))
